@@ -1,0 +1,47 @@
+"""Costly results kept by content and settings, outside DVC's outputs, so that they outlive reruns and interruptions."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import platformdirs
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("MEMEFUSE_CACHE") or platformdirs.user_cache_dir("memefuse"))
+
+
+def digest(value: object) -> str:
+    """A stable hash of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+
+
+class Store:
+    """Bytes by key, for one `kind` of result under one set of `settings`. Safe to share between processes."""
+
+    def __init__(self, kind: str, settings: object) -> None:
+        path = cache_folder() / kind / f"{digest(settings)}.sqlite"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._db = sqlite3.connect(path, timeout=600)
+        self._db.execute("CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value BLOB)")
+
+    def missing(self, keys: Iterable[str]) -> list[str]:
+        """The distinct keys without a value, in their first order."""
+        query = "SELECT 1 FROM results WHERE key = ?"
+        return [key for key in dict.fromkeys(keys) if not self._db.execute(query, (key,)).fetchone()]
+
+    def __getitem__(self, key: str) -> bytes:
+        row = self._db.execute("SELECT value FROM results WHERE key = ?", (key,)).fetchone()
+        if row is None:
+            raise KeyError(key)
+        return bytes(row[0])
+
+    def update(self, values: Mapping[str, bytes]) -> None:
+        """Commit all of `values` or none. Each call waits for the disk, so hand over batches."""
+        with self._db:
+            self._db.executemany("INSERT OR REPLACE INTO results VALUES (?, ?)", values.items())

@@ -1,0 +1,61 @@
+"""The schema of params.yaml. That file holds the defaults and says what each key does."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1)]
+Name = str | int  # YAML reads a column or label called 1 as a number
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+
+class Columns(Section):
+    id: Name | None = None
+    image: Name | None = None
+    text: Name | None = None
+    label: Name | list[Name] | None = None
+    subtypes: Name | list[Name] | None = None
+    split: Name | None = None
+
+
+class Source(Section):
+    """Where one data set is and how to read it."""
+
+    path: str | None = None
+    layout: Literal[
+        "auto", "table", "folders", "mami", "harmeme", "hateful_memes", "semeval2021", "crisismmd", "n24news", "food101"
+    ] = "auto"
+    images: str | None = None
+    columns: Columns = Columns()
+    labels: dict[Name, Name] = {}
+
+
+class DataParams(Source):
+    positive: Name | None = None
+    languages: Annotated[list[str], Field(min_length=1)] = ["en"]
+    dev_fraction: Annotated[float, Field(ge=0, le=0.45)] = 0.1
+    test_fraction: Annotated[float, Field(ge=0, le=0.45)] = 0.1
+    cross_validate_below: Annotated[int, Field(ge=0)] = 500
+    extra: list[Source] = []
+
+
+class DemoParams(Section):
+    rows: Annotated[int, Field(ge=40, le=100_000)]
+    seed: Annotated[int, Field(ge=0)]
+
+
+class RuntimeParams(Section):
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
+    workers: Count | None = None
+
+
+class OcrParams(Section):
+    engine: Literal["rapidocr", "easyocr", "none"]
+    languages: list[str] | None
+    weights: str | None

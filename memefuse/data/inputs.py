@@ -1,0 +1,41 @@
+"""What `predict` is given: image files, folders and tables."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from memefuse.data.files import absolute, is_image, walk
+from memefuse.data.rows import make_ids_unique
+from memefuse.data.sources import read_source
+from memefuse.data.tables import TABLE_SUFFIXES
+from memefuse.errors import InputError
+from memefuse.params.sections import Source
+
+
+class Item(NamedTuple):
+    id: str
+    image: str  # an absolute path, perhaps of no file; "" where a table's row names none
+    text: str
+
+
+def iter_inputs(paths: list[str], source: Source) -> Iterator[Item]:
+    """An item for every input, readable or not. Of `source`, the column names and `images` apply to tables."""
+    for path in paths:
+        if os.path.isdir(path):
+            images = filter(is_image, walk(path))
+            if (first := next(images, None)) is None:
+                raise InputError(f"{path}: the folder holds no image")
+            yield _file(first)
+            yield from map(_file, images)
+        elif os.path.isfile(path) and os.path.splitext(path)[1].lower() in TABLE_SUFFIXES:
+            rows = read_source(source.model_copy(update={"path": path, "layout": "auto"}), "predict").rows
+            make_ids_unique(rows)
+            yield from (Item(row.id, row.image, row.text) for row in rows)
+        else:
+            yield _file(path)
+
+
+def _file(path: str) -> Item:
+    return Item(path, str(absolute(path)), "")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from memefuse.data.labels import memberships
+from memefuse.data.labels import memberships, some
 from memefuse.data.rows import Row
 from memefuse.data.scan import LOOK_BITS, Scan
 from memefuse.data.sources import ORDER
@@ -94,7 +94,9 @@ def summarise(
     found = Counter(issue.problem for issue in issues)
     size = len(task.classes)
     names = (*task.classes, *task.subtypes)
-    unseen = [f"no training row has {name!r}" for name, count in zip(names, counts["train"], strict=True) if not count]
+    rare = [name for name, count in zip(names, counts["train"], strict=True) if count < 2]
+    if rare:
+        warnings = [*warnings, f"fewer than two training rows have {some(rare)}; is a label mistyped?"]
     problems = [f"{found[problem]} {words}" for problem, (_, words) in PROBLEMS.items() if found[problem]]
     return {
         "layout": layout,
@@ -105,7 +107,7 @@ def summarise(
         "classes": {split: dict(zip(task.classes, each[:size], strict=True)) for split, each in counts.items()},
         "subtypes": {split: dict(zip(task.subtypes, each[size:], strict=True)) for split, each in counts.items()},
         **{key: found[problem] for problem, (key, _) in PROBLEMS.items()},
-        "warnings": [*warnings, *unseen, *problems],
+        "warnings": [*warnings, *problems],
     }
 
 

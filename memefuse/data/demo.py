@@ -29,8 +29,18 @@ WEATHER = {  # in the order of MAMI's subtypes
     "lightning": ("thunder rumbles", "lightning strikes", "a thunderstorm hits", "the storm flashes"),
 }
 THINGS = ("apple", "house", "books", "target")
-FOOD = ("the soup is ready", "the pizza arrives", "the toast burns", "there is cake", "we run out of cheese")
-FOOD += ("the pasta boils over", "lunch is free", "the coffee is gone", "dinner is late", "the cookies are warm")
+FOOD = (
+    "the soup is ready",
+    "the pizza arrives",
+    "the toast burns",
+    "there is cake",
+    "we run out of cheese",
+    "the pasta boils over",
+    "lunch is free",
+    "the coffee is gone",
+    "dinner is late",
+    "the cookies are warm",
+)
 OUTDOORS = ("we go outside", "we head to the park", "we walk up the hill", "we run to the beach")
 OPENERS = ("when", "that moment when", "me when", "my cat when", "monday, and", "every time", "imagine:", "oh look,")
 
@@ -55,11 +65,9 @@ def draw_demo(params: DemoParams, folder: Path) -> None:
 def _write(params: DemoParams, folder: Path) -> None:
     rng = random.Random(params.seed)
     font = ImageFont.load_default(17)
-    train, test, answers = (
-        [("file_name", *MAMI_LABELS, "Text Transcription")],
-        [("file_name", "Text Transcription")],
-        [],
-    )
+    train: list[tuple[str, ...]] = [("file_name", *MAMI_LABELS, "Text Transcription")]
+    test: list[tuple[str, ...]] = [("file_name", "Text Transcription")]
+    answers = []
     for part in ("TRAINING", "test"):
         (folder / part).mkdir(parents=True)
     for number in range(params.rows):
@@ -77,7 +85,7 @@ def _write(params: DemoParams, folder: Path) -> None:
             answers.append((name, *flags))
         else:
             train.append((name, *flags, caption))
-    tables: dict[str, list] = {"TRAINING/training.csv": train, "test/Test.csv": test, "test_labels.txt": answers}
+    tables = {"TRAINING/training.csv": train, "test/Test.csv": test, "test_labels.txt": answers}
     for name, rows in tables.items():
         (folder / name).write_text("".join("\t".join(row) + "\n" for row in rows), encoding="utf-8")
 

@@ -13,7 +13,8 @@ def fingerprint(data: DataParams) -> str:
     """Changes with anything read from a table, and with the size or time of any image, wherever it lives."""
     readings = read_sources(data)
     rows = [(r.id, r.image, _stat(r.image), r.text, r.split, r.label, r.subtypes) for x in readings for r in x.rows]
-    return digest([rows, [(each.layout, each.declared, each.warnings) for each in readings]])
+    settings = data.model_dump(mode="json", exclude={"languages"})
+    return digest([settings, rows, [(each.layout, each.declared, each.warnings) for each in readings]])
 
 
 def _stat(path: str) -> tuple[int, int, int] | None:

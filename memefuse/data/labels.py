@@ -40,13 +40,13 @@ def infer_task(
     if multilabel or len(classes) > 2:
         if subtypes or positive is not None:
             need = "subtypes need" if subtypes else "data.positive needs"
-            raise InputError(f"{path}: {need} two classes and one label a row, but the labels are {_some(classes)}")
+            raise InputError(f"{path}: {need} two classes and one label a row, but the labels are {some(classes)}")
         return Task("multilabel" if multilabel else "multiclass", classes), []
 
     warnings = []
     if positive is not None:
         if label_key(positive) not in map(label_key, classes):
-            raise InputError(f"data.positive: {positive!r} is not one of the classes, {_some(classes)}")
+            raise InputError(f"data.positive: {positive!r} is not one of the classes, {some(classes)}")
         flip = label_key(positive) == label_key(classes[0])
     else:
         flip = _polarity(classes[0]) > _polarity(classes[1])
@@ -56,7 +56,7 @@ def infer_task(
 
 
 def encode(rows: Sequence[Row], task: Task, foreign: bool = False) -> np.ndarray:
-    """Targets, [rows, task.columns]. `foreign` rows did not define the task, and may say 0 and 1 for its two classes."""
+    """Targets, [rows, task.columns]. `foreign` rows did not define the task, and may say 0 and 1 for its classes."""
     classes = {label_key(name): index for index, name in enumerate(task.classes)}
     subtypes = {label_key(name): index for index, name in enumerate(task.subtypes)}
     if foreign and task.kind == "binary" and _polarity(task.classes[0]) < _polarity(task.classes[1]):
@@ -69,7 +69,7 @@ def encode(rows: Sequence[Row], task: Task, foreign: bool = False) -> np.ndarray
                 values[index[key]] = np.fmax(values[index[key]], value)
             elif key != "none" or not may_be_none:
                 raise InputError(
-                    f"{row.where}: {name!r} is not among the training labels, {_some(names)}; "
+                    f"{row.where}: {name!r} is not among the training labels, {some(names)}; "
                     "mend it, or rename it under `labels` in params.yaml"
                 )
         return values
@@ -77,7 +77,7 @@ def encode(rows: Sequence[Row], task: Task, foreign: bool = False) -> np.ndarray
     def target(row: Row, label: Marks) -> np.ndarray:
         values = spread(label, classes, task.classes, row, task.kind == "multilabel")
         if task.kind != "multilabel" and np.nansum(values) != 1:
-            raise InputError(f"{row.where}: expected exactly one of the labels {_some(task.classes)}")
+            raise InputError(f"{row.where}: expected exactly one of the labels {some(task.classes)}")
         if task.kind != "binary":
             return values if task.kind == "multilabel" else np.nan_to_num(values)
         kinds = np.full(len(subtypes), np.nan)
@@ -131,5 +131,5 @@ def _polarity(name: str) -> int:
     return -1 if key in HARMLESS else 1 if HARMFUL.search(key) else 0
 
 
-def _some(names: Sequence[str]) -> str:
+def some(names: Sequence[str]) -> str:
     return ", ".join(map(repr, names[:12])) + (", ..." if len(names) > 12 else "")

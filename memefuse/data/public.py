@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from memefuse.data.rows import Row, position
+from memefuse.data.rows import FLAGS, Row, label_key, position
 from memefuse.data.tables import Record, Table, fold, read_table
 from memefuse.errors import InputError
 from memefuse.params.sections import Columns, Name
@@ -37,15 +37,14 @@ def _has(*names: str) -> Callable[[Table], bool]:
 
 
 def _is_mami(table: Table) -> bool:
-    return _has("file_name", *MAMI_LABELS)(table) or (
-        _has("file_name", "Text Transcription")(table) and len(table.header) == 2
-    )
+    labels = sum(_has(name)(table) for name in MAMI_LABELS)
+    return _has("file_name")(table) and (labels > 1 or (_has("Text Transcription")(table) and len(table.header) == 2))
 
 
 def _mami(table: Table) -> Table:
     """The labels in their official spelling; those of the test table come from a file of their own."""
     table.header = [fold(name) if fold(name) in MAMI_LABELS else name for name in table.header]
-    path, name = mami_answers(table.path), position(table, "file_name")
+    path, name = _mami_answers(table.path), position(table, "file_name")
     if path is None or name is None or MAMI_LABELS[0] in table.header:
         return table
     answers = read_table(path, {"filename", *MAMI_LABELS}, headerless=True)
@@ -59,12 +58,14 @@ def _mami(table: Table) -> Table:
             problem = "is listed twice" if cells[0] in labels else f"is not in {table.path.name}"
             raise InputError(f"{path}, row {number}: {cells[0]!r} {problem}")
         labels[cells[0]] = [cells[index] for index in order]
+        if any(cell and label_key(cell) not in FLAGS for cell in labels[cells[0]]):
+            raise InputError(f"{path}, row {number}: each label must be 0 or 1")
     blank, width = [""] * len(MAMI_LABELS), len(table.header)
     records: list[Record] = [(n, [*cells[:width], *labels.get(cells[name], blank)]) for n, cells in table.records]
     return Table(table.path, [*table.header, *MAMI_LABELS], records)
 
 
-def mami_answers(table: Path) -> Path | None:
+def _mami_answers(table: Path) -> Path | None:
     places = (table.parent / "test_labels.txt", table.parent.parent / "test_labels.txt")
     return next((path for path in places if fold(table.stem) == "test" and path.is_file()), None)
 
@@ -126,7 +127,11 @@ PUBLIC = (
         images=("../images", "."),
         reshape=_harmeme,
     ),
-    Layout("hateful_memes", _each_split("{}.jsonl", "{}_seen.jsonl", "{}_unseen.jsonl"), _has("id", "img", "text")),
+    Layout(
+        "hateful_memes",
+        _each_split("{}.jsonl", "{}_seen.jsonl", "{}_unseen.jsonl"),
+        lambda table: table.path.suffix == ".jsonl" and _has("id", "img", "text")(table),
+    ),
     Layout(
         "semeval2021",
         {
@@ -145,7 +150,7 @@ PUBLIC = (
         _each_split(
             *(f"{up}task_informative_text_img_{kind}{{}}.tsv" for kind in ("agreed_lab_", "") for up in ("", "*/"))
         ),
-        _has("tweet_text", "image"),
+        lambda table: "task_informative_text_img" in table.path.name,
         images=(".", ".."),
         reshape=_crisismmd,
     ),

@@ -58,7 +58,7 @@ class Row:
 
 def label_key(name: object) -> str:
     """Labels that differ only in case or spacing are one, and so are 1 and 1.0."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", fold(name))
+    return re.sub(r"^\+?(-?\d+)([.,]0+)?(e\+0+)?$", r"\1", fold(name))
 
 
 def listed(names: Name | list[Name] | None) -> list[Name]:
@@ -156,7 +156,8 @@ def table_rows(
             raise no_column(table, role, f"column {named[positions.index(None)]!r}")
         else:
             usual = (index for name in standard if (index := position(table, name)) is not None)
-            found |= {role: [index] for index in [next(usual, None)] if index is not None}
+            if (first := next(usual, None)) is not None:
+                found[role] = [first]
     if "image" not in found and "text" not in found:
         raise no_column(table, "image", "image or text column")
     if "label" not in found and (purpose == "evaluate" or (purpose != "predict" and split == "train")):

@@ -72,9 +72,10 @@ def _locate(path: Path, wanted: str) -> tuple[Layout | None, dict[str, Path]]:
     beside = _glob(path, "*")
     tables: dict[str, Path] = {}
     for table in beside:
-        if (split := _split_named(table)) and tables.setdefault(split, table) != table:
-            if not table.stem.endswith("seen"):  # Hateful Memes has two of each
-                raise InputError(f"{path}: both {tables[split].name} and {table.name} could be the {split} table")
+        split = _split_named(table)
+        # Hateful Memes has a seen and an unseen table for dev and test; the first serves.
+        if split and tables.setdefault(split, table) != table and not table.stem.endswith("seen"):
+            raise InputError(f"{path}: both {tables[split].name} and {table.name} could be the {split} table")
     for layout in PUBLIC if wanted == "auto" else [forced] if forced else []:
         found = {
             split: match

@@ -39,7 +39,7 @@ class Table:
 
 def fold(name: object) -> str:
     """What is left of a name without its letter case and spacing."""
-    return " ".join(unicodedata.normalize("NFC", str(name)).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
 
 
 def column_key(name: object) -> str:
@@ -139,7 +139,7 @@ def _delimited(path: Path, text: str, names: Collection[str], headerless: bool) 
         return _find_header(rows[:1] if headerless else rows, names)[0], sum(len(row) > 1 for row in rows)
 
     separator = max(SEPARATORS, key=fit)
-    quoting = csv.QUOTE_NONE if separator == "\t" and not _quotes_are_syntax(text) else csv.QUOTE_MINIMAL
+    quoting: Any = csv.QUOTE_NONE if separator == "\t" and not _quotes_are_syntax(text) else csv.QUOTE_MINIMAL
     csv.field_size_limit(max(csv.field_size_limit(), 1 << 24))
     reader = csv.reader(io.StringIO(text), delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
     rows: list[Record] = []
@@ -167,7 +167,7 @@ def _workbook(path: Path, names: Collection[str], headerless: bool) -> Table:
     sheets: dict[str, list[Record]] = {}
     with CalamineWorkbook.from_path(path) as book:
         for name in book.sheet_names:
-            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             sheets[name] = [(number, [_text(cell) for cell in row]) for number, row in enumerate(rows, 1)]
     found = {name: _find_header((row[1] for row in rows[:HEADER_WITHIN]), names)[0] for name, rows in sheets.items()}
     best = [name for name in sheets if found[name] == max(found.values())]

@@ -21,6 +21,12 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
 
 
+def code_digest(*patterns: str) -> str:
+    """A hash of the package's source files that match the glob patterns."""
+    files = sorted({path for pattern in patterns for path in Path(__file__).parent.glob(pattern)})
+    return digest([path.read_text(encoding="utf-8") for path in files])
+
+
 class Store:
     """Bytes by key, for one `kind` of result under one set of `settings`. Safe to share between processes."""
 

@@ -29,6 +29,11 @@ class Task:
     def exclusive(self) -> bool:
         return self.kind == "multiclass"
 
+    @property
+    def main(self) -> slice:
+        """The columns that are not subtypes."""
+        return slice(1 if self.kind == "binary" else len(self.classes))
+
     def save(self, path: Path) -> None:
         path.write_text(json.dumps(asdict(self), indent=2) + "\n", encoding="utf-8")
 

@@ -1,12 +1,14 @@
-"""The schema of params.yaml. That file holds the defaults and says what each key does."""
+"""The schema of params.yaml, apart from the voters. That file holds the defaults and says what each key does."""
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
+Positive = Annotated[float, Field(gt=0)]
+Weight = Annotated[float, Field(ge=0)]
 Count = Annotated[int, Field(ge=1)]
 Name = str | int  # YAML reads a column or label called 1 as a number
 
@@ -59,3 +61,51 @@ class OcrParams(Section):
     engine: Literal["rapidocr", "easyocr", "none"]
     languages: list[str] | None
     weights: str | None
+
+
+class EncoderParams(Section):
+    model: str
+    text_model: str | None
+    extra: list[str]
+    geometry: Literal["squash", "crop"]
+    grid: Annotated[int, Field(ge=1, le=7)]
+
+    def models(self) -> list[str]:
+        return list(dict.fromkeys([self.model, self.text_model or self.model, *self.extra]))
+
+
+class AugmentationParams(Section):
+    similarity_model: str | None
+    translator: str
+    back_translator: str
+
+
+class FusionParams(Section):
+    enabled: bool
+    method: Literal["zones", "stacked"]
+    borders: Literal["scores", "ranks"]
+    low: Fraction
+    high: Fraction
+    vote: Literal["mean", "majority"]
+    weights: Literal["learned", "equal"] | dict[str, Positive]
+    calibrate: bool
+
+    @model_validator(mode="after")
+    def ordered(self) -> Self:
+        if self.low > self.high:
+            raise ValueError("low must not be above high")
+        return self
+
+
+class DecisionParams(Section):
+    threshold: Literal["tuned"] | Fraction
+    metric: Literal["auto", "macro_f1", "micro_f1", "accuracy"]
+    min_precision: Fraction | None
+    min_recall: Fraction | None
+
+
+class AdjustmentParams(Section):
+    enabled: bool
+    min_subtypes: Count
+    ambiguity: Fraction
+    consistent: bool

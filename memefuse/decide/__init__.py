@@ -1,0 +1,1 @@
+"""From the voters' scores to an answer: calibration, fusion, thresholds and adjustment. NumPy only."""

@@ -1,0 +1,1 @@
+"""Frozen pretrained models that turn pictures and texts into vectors."""

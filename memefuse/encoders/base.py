@@ -1,0 +1,101 @@
+"""What all encoders share: batching, pixels and tokens."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image, ImageOps
+from tokenizers import Tokenizer
+from torch import Tensor
+from torch.nn import functional as F
+
+from memefuse.encoders.device import Device, by_length
+from memefuse.encoders.weights import TOKENIZER, is_clip
+from memefuse.parallel import batched
+from memefuse.samples import Picture, open_picture
+
+Encoded = tuple[list[int], dict[str, np.ndarray]]
+
+
+def open_tokenizer(folder: Path, max_length: int) -> Tokenizer:
+    tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(max_length)
+    return tokenizer
+
+
+def padded(rows: Sequence[Sequence[int]], width: int, fill: int = 0) -> Tensor:
+    return torch.tensor([[*row, *[fill] * (width - len(row))] for row in rows])
+
+
+class Encoder:
+    """A frozen model. Subclasses set the attributes and write `image_batch`, `tokenize` and `text_batch`."""
+
+    side: int = 0  # of the square input, in pixels; 0 for a model that reads no pictures
+    mean: Sequence[float]
+    std: Sequence[float]
+
+    def __init__(self, folder: Path, device: Device, geometry: str) -> None:
+        self.folder, self.device, self.geometry = folder, device, geometry
+
+    def image_batch(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        """(batch, side, side, 3) to the embeddings and a map of patch tokens, (batch, width, rows, columns)."""
+        raise NotImplementedError
+
+    def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
+        raise NotImplementedError
+
+    def text_batch(self, tokens: list[list[int]], width: int) -> Tensor:
+        raise NotImplementedError
+
+    def pixels(self, pictures: Sequence[Picture | None]) -> Tensor:
+        """Normalised, as (batch, side, side, 3). A missing picture is plain grey."""
+        raw = torch.from_numpy(np.stack([np.asarray(self._square(picture)) for picture in pictures]))
+        mean, std = (torch.tensor(v, device=self.device.place).repeat(self.side) * 255 for v in (self.mean, self.std))
+        return raw.to(self.device.place).flatten(2).float().sub_(mean).div_(std).unflatten(2, (-1, 3))
+
+    def _square(self, picture: Picture | None) -> Image.Image:
+        size = (self.side, self.side)
+        if picture is None:
+            return Image.new("RGB", size, "grey")
+        # Decoding straight down to the input size would alias small lettering; twice that size does not.
+        image = open_picture(picture, at_least=2 * self.side)
+        if self.geometry == "crop":
+            return ImageOps.fit(image, size, Image.Resampling.BICUBIC)
+        return image.resize(size, Image.Resampling.BICUBIC)
+
+    def encode_images(self, pictures: Sequence[Picture | None], grid: int) -> Iterator[Encoded]:
+        """Batch by batch: row numbers, with `embedding` and `regions`, the latter (batch, grid * grid, width)."""
+
+        def work(rows: list[int]) -> Encoded:
+            embeddings, tokens = self.image_batch(self.pixels([pictures[row] for row in rows]))
+            tokens = F.layer_norm(tokens.float().permute(0, 2, 3, 1), tokens.shape[1:2]).permute(0, 3, 1, 2)
+            regions = F.adaptive_avg_pool2d(tokens.cpu(), grid).flatten(2).mT
+            return rows, {"embedding": embeddings.float().cpu().numpy(), "regions": regions.half().contiguous().numpy()}
+
+        size = 64 if self.device.place.type == "cuda" else 16
+        return self.device.map(work, list(batched(range(len(pictures)), size)))
+
+    def encode_texts(self, texts: Sequence[str]) -> Iterator[Encoded]:
+        """Batch by batch, shortest texts first: row numbers, with `embedding`."""
+        tokens = self.tokenize(texts)
+
+        def work(batch: tuple[int, list[int]]) -> Encoded:
+            width, rows = batch
+            return rows, {"embedding": self.text_batch([tokens[row] for row in rows], width).float().cpu().numpy()}
+
+        budget = 8192 if self.device.place.type == "cuda" else 1024
+        return self.device.map(work, by_length([len(row) for row in tokens], budget))
+
+
+def open_encoder(folder: Path, device: Device, geometry: str = "squash") -> Encoder:
+    if is_clip(str(folder.absolute())):
+        from memefuse.encoders.clip import ClipEncoder
+
+        return ClipEncoder(folder, device, geometry)
+    from memefuse.encoders.hub import HubEncoder
+
+    return HubEncoder(folder, device, geometry)

@@ -1,0 +1,1 @@
+"""What the DVC stages share: their settings, and the files that they hand each other."""

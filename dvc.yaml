@@ -55,6 +55,11 @@ stages:
     deps: [stages/evaluate.py, features/plan/evaluate.json, features/plan/fuse.json, features/labels.parquet, models/voters,
            models/policy.json, features/fused.parquet, features/decisions.parquet]
     outs: [reports/metrics.json, reports/predictions.csv, reports/answer.txt, reports/plots]
+  bundle:
+    desc: Gather all that a prediction needs into one folder
+    cmd: python stages/bundle.py
+    deps: [stages/bundle.py, features/plan/bundle.json, models/voters, models/policy.json]
+    outs: [models/bundle]
 
 metrics: [reports/metrics.json]
 plots:

@@ -22,6 +22,12 @@ data:
   test_fraction: 0.1  # likewise, where it has no test split
   cross_validate_below: 500  # with fewer labelled rows than this, cross-validation stands in for a drawn test split
   extra: []  # further training sources, each with a path and, as above, layout, images, columns and labels
+  # The PBR paper's four (Table 1) would be, in place of the line above:
+  # extra:
+  #   - {path: searched-meme}  # pictures collected by keyword, in a folder for each class
+  #   - {path: misogynistic-meme/labels.csv, columns: {label: misogynisticDE}}
+  #   - {path: SD_dataset_FINAL.csv, columns: {text: 0, label: 1}}
+  #   - {path: final_labels.csv, columns: {text: body, label: level_1}, labels: {Misogynistic: 1, Nonmisogynistic: 0}}
 
 demo:
   rows: 400
@@ -48,7 +54,8 @@ clip:
     frozen_layers: 10  # lower layers of each tower that stay as they are; null trains everything
     domain_adaptation: 0.0  # weight of the domain confusion loss (section 4.2.3); 0 is off
     training:  # as under bert
-      epochs: 4
+      epochs: 2
+      min_steps: 60
       patience: 2
       batch_size: 32
       batch_tokens: null
@@ -78,7 +85,7 @@ xgboost:  # one classifier for the main label and one for each subtype
   reg_lambda: 5.0
   scale_pos_weight: 1.0  # a number, or balanced for negatives over positives
 
-kernel:  # kernel ridge regression on all frozen features; its scale and penalty are chosen by leave-one-out error
+kernel:  # kernel ridge regression on all frozen features; leave-one-out error chooses its penalty and the image's share
   reads: both  # image, text or both
   landmarks: 4000  # with more training rows than this, the kernel is approximated from this many
 
@@ -88,7 +95,8 @@ bert:
   max_text_length: 64  # tokens
   frozen_layers: 8  # the embeddings and this many lower layers stay as they are, and run once; null trains everything
   training:
-    epochs: 4
+    epochs: 2
+    min_steps: 60  # a small training set gets more epochs, up to 10, to reach this many steps
     patience: 2  # keeps the best epoch by dev loss, and stops after this many worse ones; null keeps the last
     batch_size: 32  # rows a step
     batch_tokens: null  # tokens a step, in place of batch_size
@@ -111,7 +119,8 @@ uniter:
   max_text_length: 60
   frozen_layers: 8  # as under bert; without a checkpoint the regions join above these layers
   training:  # as under bert
-    epochs: 4
+    epochs: 2
+    min_steps: 60
     patience: 2
     batch_size: 32
     batch_tokens: null
@@ -140,11 +149,15 @@ msc:  # semi-supervised training from few labels, where `voters` lists msc
   beta_mrg: 1.0
   beta_scg: 1.0
   hidden: 256  # width of each head's two hidden layers
+  neighbours: 5  # not in the paper: blends each row's features with those of this many training rows; 0 is off
+  warm_start: true  # not in the paper: starts the heads from a self-trained linear model
+  zero_shot: true  # not in the paper: that model leans on CLIP's reading of the class names, as far as the labels agree
   views: 1  # weak and strong views cached of each row, where the encoders are frozen
   labelled_batch_size: 32
   steps: 400  # in all; null runs training.epochs passes over the unlabelled rows
   training:  # as under bert; batch_size counts unlabelled rows, and dev never stops the run
     epochs: 20
+    min_steps: 0
     patience: null
     batch_size: 128
     batch_tokens: null
@@ -160,8 +173,8 @@ msc:  # semi-supervised training from few labels, where `voters` lists msc
 
 augmentation:
   similarity_model: null  # ranks a text's swap and synonym views; null is a MiniLM that reads data.languages
-  translator: Helsinki-NLP/opus-mt-en-de  # for back_translation, there and back; a T5 serves as both
-  back_translator: Helsinki-NLP/opus-mt-de-en
+  translator: google/flan-t5-base  # for back_translation: a T5, or a Marian such as Helsinki-NLP/opus-mt-en-de
+  back_translator: google/flan-t5-base  # and the way back, such as Helsinki-NLP/opus-mt-de-en
 
 fusion:  # late sequential fusion (PBR's Eq. 4)
   enabled: true  # false passes the first voter's scores on

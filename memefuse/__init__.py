@@ -17,8 +17,10 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("DVC_NO_ANALYTICS", "1")
 
 
-def load(path: str | os.PathLike[str] = "models/bundle") -> Model:
-    """Open a bundle written by `dvc repro`."""
+def load(
+    path: str | os.PathLike[str] = "models/bundle", voters: str | os.PathLike[str] | None = None, device: str = "auto"
+) -> Model:
+    """Open a bundle written by `dvc repro`. `voters` is the folder of your own voters' files, if it uses any."""
     from memefuse.predict import Model
 
-    return Model(path)
+    return Model(path, voters, device)

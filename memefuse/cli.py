@@ -41,9 +41,9 @@ def _check(args: argparse.Namespace) -> int:
 
 
 def _predict(args: argparse.Namespace) -> int:
-    from memefuse.predict import Model, write_predictions
+    from memefuse.predict import Model
 
-    rows, failed = write_predictions(Model(args.model, args.voters, args.device), args.inputs, args.out)
+    rows, failed = Model(args.model, args.voters, args.device).write(args.inputs, args.out)
     if failed:
         print(f"error: {failed} of {rows} inputs could not be read in full; see the `error` column", file=sys.stderr)
     return 1 if failed else 0

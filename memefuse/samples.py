@@ -66,6 +66,14 @@ class Samples:
         views = {name: take(view) for name, view in self.views.items()}
         return Samples(self.ids[rows], self.images[rows], self.texts[rows], take(self.features), views)
 
+    def __add__(self, other: Samples) -> Samples:
+        def join(first: dict[str, np.ndarray], second: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+            return {name: np.concatenate([array, second[name]]) for name, array in first.items()}
+
+        rows = (np.concatenate([getattr(self, name), getattr(other, name)]) for name in ("ids", "images", "texts"))
+        views = {name: join(view, other.views[name]) for name, view in self.views.items()}
+        return Samples(*rows, join(self.features, other.features), views)  # type: ignore[call-arg,arg-type]
+
     def has(self, reads: str) -> np.ndarray:
         """Which rows hold something for a model that reads `image`, `text` or `both`."""
         image, text = np.array([image is not None for image in self.images], bool), self.texts != ""

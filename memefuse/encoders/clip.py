@@ -18,6 +18,7 @@ from memefuse.encoders.base import Encoder, open_tokenizer, padded
 from memefuse.encoders.device import Device
 from memefuse.encoders.towers import ImageTower, TextTower, is_standard
 from memefuse.encoders.weights import CLIP_CONFIG, CLIP_WEIGHTS
+from memefuse.errors import InputError
 
 
 class ClipEncoder(Encoder):
@@ -25,6 +26,8 @@ class ClipEncoder(Encoder):
         super().__init__(folder, device, geometry)
         saved = json.loads((folder / CLIP_CONFIG).read_bytes())
         self.config = saved["model_cfg"]
+        if "hf_model_name" in self.config["text_cfg"]:  # building one reaches the hub, and may fetch code
+            raise InputError("clip.model: text towers from transformers are not supported; try ViT-B-16-SigLIP2")
         self.mean, self.std = saved["preprocess_cfg"]["mean"], saved["preprocess_cfg"]["std"]
         self.side = self.config["vision_cfg"]["image_size"]
         self.context = self.config["text_cfg"].get("context_length", 77)
@@ -36,7 +39,7 @@ class ClipEncoder(Encoder):
         import open_clip
 
         config = dict(self.config)
-        custom = config.pop("custom_text", False) or "hf_model_name" in config["text_cfg"]
+        custom = config.pop("custom_text", False)
         model = (open_clip.CustomTextCLIP if custom else open_clip.CLIP)(**config)
         open_clip.load_checkpoint(model, str(self.folder / CLIP_WEIGHTS))
         return model.eval()

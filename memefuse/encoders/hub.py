@@ -16,14 +16,19 @@ from memefuse.encoders.device import Device
 from memefuse.encoders.weights import modalities
 
 
-def load_transformer(folder: Path, **config: object) -> Any:
+def load_transformer(folder: Path) -> Any:
     """In fp32, since half-precision weights give NaN under Adam. Only safetensors are read, and no code."""
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     return transformers.AutoModel.from_pretrained(
-        folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False, local_files_only=True, **config
+        folder,
+        dtype=torch.float32,
+        use_safetensors=True,
+        trust_remote_code=False,
+        local_files_only=True,
+        attn_implementation="sdpa",  # a config could otherwise name a kernel to download and run
     )
 
 

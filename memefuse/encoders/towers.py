@@ -91,16 +91,21 @@ class ImageTower:
         self.blocks = [Block(weights, name, heads, quick, device) for name in names]
         self.project = Linear(weights["visual.proj"].T, None, device)
 
-    def __call__(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        """(batch, side, side, 3) to the embedding, and the patch tokens that enter the last block, channels first."""
+    def states(self, pixels: Tensor, layers: int) -> Tensor:
+        """(batch, side, side, 3) to the tokens after the first `layers` blocks."""
         n, across = len(pixels), pixels.shape[1] // self.patch
         patches = pixels.view(n, across, self.patch, across, self.patch * 3).transpose(2, 3).reshape(n, across**2, -1)
         x = self.start.repeat(n, 1, 1)
         x[:, 1:] += self.embed(patches)
         x = self.ln_pre(x)
-        for block in self.blocks[:-1]:
+        for block in self.blocks[:layers]:
             x = block(x, causal=False)
-        pooled = self.blocks[-1](x, causal=False, only=x.new_zeros(n, dtype=torch.long))
+        return x
+
+    def __call__(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        """The embedding, and the patch tokens that enter the last block, channels first."""
+        x, across = self.states(pixels, -1), pixels.shape[1] // self.patch
+        pooled = self.blocks[-1](x, causal=False, only=x.new_zeros(len(x), dtype=torch.long))
         return self.project(self.ln_post(pooled)), x[:, 1:].mT.unflatten(2, (across, across))
 
 
@@ -114,9 +119,13 @@ class TextTower:
         self.ln_final = Norm(weights, "ln_final", device)
         self.project = Linear(weights["text_projection"].T, None, device)
 
+    def states(self, tokens: Tensor, layers: int) -> Tensor:
+        x = self.words[tokens] + self.positions[: tokens.shape[1]]
+        for block in self.blocks[:layers]:
+            x = block(x, causal=True)
+        return x
+
     def __call__(self, tokens: Tensor) -> Tensor:
         """The tower is causal and is read at the end token, the highest id, so cutting the padding changes nothing."""
-        x = self.words[tokens] + self.positions[: tokens.shape[1]]
-        for block in self.blocks[:-1]:
-            x = block(x, causal=True)
+        x = self.states(tokens, -1)
         return self.project(self.ln_final(self.blocks[-1](x, causal=True, only=tokens.argmax(dim=1))))

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 CLIP_CONFIG, CLIP_WEIGHTS, TOKENIZER = "open_clip_config.json", "open_clip_model.safetensors", "tokenizer.json"
 HUB_FILES = ["config.json", "preprocessor_config.json", TOKENIZER, "model.safetensors"]
+MODEL_FILES = {CLIP_CONFIG, CLIP_WEIGHTS, *HUB_FILES}
 
 
 def is_clip(name: str) -> bool:

@@ -42,6 +42,7 @@ class VoterParams(Section):
 
 class TrainingParams(Section):
     epochs: Count
+    min_steps: Annotated[int, Field(ge=0)]
     patience: Count | None
     batch_size: Count
     batch_tokens: Count | None
@@ -171,6 +172,9 @@ class MscParams(VoterParams):
     beta_mrg: Weight
     beta_scg: Weight
     hidden: Count
+    neighbours: Annotated[int, Field(ge=0, le=100)]
+    warm_start: bool
+    zero_shot: bool
     views: Annotated[int, Field(ge=1, le=16)]
     labelled_batch_size: Count
     steps: Count | None
@@ -183,12 +187,19 @@ class MscParams(VoterParams):
             return values
         return values | {"reads": values["strategy"] if values.get("strategy") in ("text", "image") else "both"}
 
+    @model_validator(mode="after")
+    def additions_need_fixed_features(self) -> Self:
+        if self.encoders == "tuned" and (self.neighbours or self.warm_start):
+            raise ValueError("with encoders: tuned, set neighbours to 0 and warm_start to false")
+        return self
+
     def features(self) -> set[str]:
         return super().features() if self.encoders == "frozen" else set()
 
     def cached_views(self) -> list[str]:
-        if self.encoders == "tuned" or self.pseudo_labels == "none":
-            return []
+        return self.view_names() if self.encoders == "frozen" and self.pseudo_labels != "none" else []
+
+    def view_names(self) -> list[str]:
         return [f"{strength}{copy}" for strength in ("weak", "strong") for copy in range(self.views)]
 
     def learns_from_dev(self) -> bool:

@@ -25,10 +25,11 @@ FINETUNING = (*ENCODING, "voters/finetune.py", "voters/networks.py")
 DECIDING = ("decide/*.py", "scores.py", "task.py", "pipeline/results.py")
 VOTER_CODE = {
     "xgboost": (*FINETUNING, "voters/clip.py"),
+    "kernel": ("decide/calibration.py",),
     "bert": FINETUNING,
     "uniter": (*FINETUNING, "voters/bert.py"),
     "clip": (*FINETUNING, "augment/*.py"),
-    "msc": (*FINETUNING, "msc/*.py", "augment/*.py"),
+    "msc": (*FINETUNING, "msc/*.py", "decide/calibration.py", "augment/*.py"),
 }
 
 
@@ -72,6 +73,7 @@ def plan(params: Params) -> dict[str, dict[str, Any]]:
             **reading,
             "source": data.model_dump(include={"columns", "labels"}),
             "encoder": encoder.model_dump(),
+            "features": sorted(features),
             "adjustment": params.adjustment.model_dump(),
             "voters": params.voters,
             "code": code_digest("bundle.py"),
@@ -104,7 +106,9 @@ def _voter(params: Params, name: str, section: VoterParams) -> dict[str, Any]:
     needs = params.clip.voter if tuning else section
     context = Context(
         seed=params.seed,
-        encoder=params.clip.encoder() if tuning or name == "clip" else None,
+        encoder=params.clip.encoder().model_copy(update={"extra": []})
+        if tuning or name == "clip" or (name == "msc" and section.features())
+        else None,
         tuning=params.clip.voter if tuning else None,
         augmentation=params.augmentation if name == "msc" else None,
     )

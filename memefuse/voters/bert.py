@@ -20,17 +20,9 @@ from memefuse.params.voters import BertParams, UniterParams
 from memefuse.samples import Samples
 from memefuse.voters.base import Training
 from memefuse.voters.finetune import Finetuned, classifier
-from memefuse.voters.networks import load_new_layers, save_new_layers, save_transformer
+from memefuse.voters.networks import load_new_layers, save_new_layers, save_transformer, stacked
 
 P = TypeVar("P", BertParams, UniterParams)
-
-
-def stacked(rows: list[Tensor], width: int) -> tuple[Tensor, Tensor]:
-    """Sequences of (tokens, features) padded to `width`, and the attention mask that hides the padding."""
-    x = nn.utils.rnn.pad_sequence(rows, batch_first=True)
-    lengths = torch.tensor([len(row) for row in rows], device=x.device)
-    mask = torch.arange(width, device=x.device) < lengths[:, None]
-    return F.pad(x, (0, 0, 0, width - x.shape[1])), mask[:, None, None]
 
 
 class BertFamily(Finetuned[P]):

@@ -22,6 +22,7 @@ from memefuse.voters.base import Training, Voter
 
 B = TypeVar("B")
 P = TypeVar("P", BertParams, UniterParams, ClipVoterParams)
+MOST_EPOCHS = 10  # that min_steps can ask for
 
 
 def optimise(
@@ -153,7 +154,9 @@ class Finetuned(Voter[P]):
         versions = [self.lower(data.samples), *(self.lower(self.view(data.samples, name)) for name in names)]
         dev = self.lower(data.dev)
         lengths = np.array([len(row) for row in versions[0]])
-        epochs = [shuffled_batches(lengths, settings, random) for _ in range(settings.epochs)]
+        epochs = [shuffled_batches(lengths, settings, random)]
+        count = max(settings.epochs, min(MOST_EPOCHS, math.ceil(settings.min_steps / len(epochs[0]))))
+        epochs += [shuffled_batches(lengths, settings, random) for _ in range(count - 1)]
         losses: list[float] = []
 
         def loss_of(batch: np.ndarray) -> Tensor:

@@ -40,7 +40,7 @@ class XGBoost(Voter[XGBoostParams]):
 
     def _embeddings(self, samples: Samples) -> dict[str, np.ndarray]:
         if self.params.encoder == "tuned":
-            return self.tuned.embeddings(samples)
+            return {"tuned": self.tuned.hidden(samples).cpu().numpy()}
         return {name: samples.features[name] for name in self.params.modalities()}
 
     def _matrix(self, embeddings: dict[str, np.ndarray]) -> np.ndarray:

@@ -1,0 +1,2 @@
+# MSC on cached features of frozen encoders.
+voters: [msc]

@@ -63,6 +63,18 @@ def _score(args: argparse.Namespace) -> int:
     return 0
 
 
+def _ablate(args: argparse.Namespace) -> int:
+    from memefuse.ablate import ablate
+    from memefuse.project import assignments
+
+    print(ablate(args.study, args.seeds, args.recipe, assignments(args.set)))
+    return 0
+
+
+def _shipped(kind: str) -> str:
+    return ", ".join(sorted(path.stem for path in (Path(__file__).parent / kind).glob("*.yaml")))
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("memefuse", description="Classify image and text pairs, memes first.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -75,9 +87,6 @@ def _parser() -> argparse.ArgumentParser:
     init = command("init", _init, "make a project folder")
     init.add_argument("folder", type=Path, metavar="DIR")
     init.add_argument("--data", type=Path, metavar="PATH", help="a folder or a table; without it, the built-in demo")
-    recipes = sorted(path.stem for path in (Path(__file__).parent / "recipes").glob("*.yaml"))
-    init.add_argument("--recipe", metavar="NAME", help=", ".join(recipes))
-    init.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="a value of params.yaml")
 
     command("run", _run, "run `dvc repro`, with any further arguments, without an activated environment")
 
@@ -94,6 +103,13 @@ def _parser() -> argparse.ArgumentParser:
         sub.add_argument("--model", type=Path, default=Path("models/bundle"), metavar="BUNDLE")
         sub.add_argument("--voters", type=Path, metavar="DIR", help="the folder of your own voters' files")
         sub.add_argument("--device", default="auto", help="auto, cpu, cuda, cuda:1 or mps")
+
+    ablate = command("ablate", _ablate, "compare settings, and write the table to reports/ablations")
+    ablate.add_argument("study", metavar="STUDY", help=f"a YAML file, or one of {_shipped('studies')}")
+    ablate.add_argument("--seeds", type=int, nargs="+", metavar="N", help="in place of the study's")
+    for sub in (init, ablate):
+        sub.add_argument("--recipe", metavar="NAME", help=_shipped("recipes"))
+        sub.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="a value of params.yaml")
 
     score = command("score", _score, "MAMI's official scores of sub-tasks A and B")
     score.add_argument("truth", type=Path, metavar="TRUTH")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
 
 # WordNet lists these as units, elements and the like: "in" is an inch, and "he" is helium.
 FUNCTION_WORDS = frozenset("are can does had has have his its may might not one our out was who why will".split())  # noqa: SIM905
@@ -12,7 +13,7 @@ FUNCTION_WORDS = frozenset("are can does had has have his its may might not one 
 @cache
 def synonyms() -> dict[str, list[str]]:
     """For each word, the other words of its commonest sense in each part of speech."""
-    folder = distribution("wn").locate_file("wn/data/wordnet-3.0")
+    folder = Path(str(distribution("wn").locate_file("wn/data/wordnet-3.0")))
     found: dict[str, list[str]] = {}
     for part in ("noun", "verb", "adj", "adv"):
         data, index = (

@@ -25,9 +25,9 @@ class Device:
 
     @classmethod
     def choose(cls, runtime: RuntimeParams) -> Device:
-        present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available, "cpu": lambda: True}
-        place = torch.device(next(k for k in present if present[k]()) if runtime.device == "auto" else runtime.device)
-        if not present[place.type]():
+        present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+        place = torch.device(next(k for k in present if present[k]) if runtime.device == "auto" else runtime.device)
+        if not present[place.type]:
             raise InputError(f"runtime.device: this machine has no {place.type} device; set it to auto or cpu")
         if place.type == "cuda":
             native = torch.cuda.is_bf16_supported(including_emulation=False)

@@ -92,7 +92,8 @@ class FeatureSources:
 
     def encode(self, wanted: set[str], images: Sequence, texts: Sequence[str]) -> Arrays:
         """The `wanted` features (see `Samples`; `extra` stands for all of `clip.extra`) of new rows."""
-        inputs, features = {"image": images, "text": texts}, {}
+        inputs = {"image": images, "text": texts}
+        features: Arrays = {}
         if wanted & {"image", "regions"}:
             arrays = self.main["image"].encode("image", images)
             features |= {"image": arrays["embedding"], "regions": arrays["regions"]}

@@ -72,8 +72,8 @@ def explain(error: ValidationError, defaults: Any) -> str:
     if first["type"] == "extra_forbidden":
         *parents, name = map(str, first["loc"])
         for parent in parents:
-            defaults = defaults.get(parent, {})
-        close = difflib.get_close_matches(name, list(defaults), 1)
+            defaults = defaults.get(parent, {}) if isinstance(defaults, dict) else {}
+        close = difflib.get_close_matches(name, list(defaults or ()), 1)
         return f"{'.'.join([*parents, name])}: unknown key" + (f"; did you mean {close[0]}?" if close else "")
     # Where a key takes several types, each refuses it in turn, and its name is added to the location.
     siblings = [

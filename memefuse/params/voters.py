@@ -185,7 +185,10 @@ class MscParams(VoterParams):
     def reads_follow_the_strategy(cls, values: dict) -> dict:
         if not isinstance(values, dict):
             return values
-        return values | {"reads": values["strategy"] if values.get("strategy") in ("text", "image") else "both"}
+        reads = values["strategy"] if values.get("strategy") in ("text", "image") else "both"
+        if values.get("reads", reads) != reads:
+            raise ValueError("set strategy, and not reads")
+        return values | {"reads": reads}
 
     @model_validator(mode="after")
     def additions_need_fixed_features(self) -> Self:

@@ -22,7 +22,7 @@ from memefuse.voters.base import Training
 from memefuse.voters.finetune import Finetuned, classifier
 from memefuse.voters.networks import load_new_layers, save_new_layers, save_transformer, stacked
 
-P = TypeVar("P", BertParams, UniterParams)
+P = TypeVar("P", bound=BertParams | UniterParams)
 
 
 class BertFamily(Finetuned[P]):

@@ -21,7 +21,7 @@ from memefuse.samples import Samples
 from memefuse.voters.base import Training, Voter
 
 B = TypeVar("B")
-P = TypeVar("P", BertParams, UniterParams, ClipVoterParams)
+P = TypeVar("P", bound=BertParams | UniterParams | ClipVoterParams)
 MOST_EPOCHS = 10  # that min_steps can ask for
 
 

@@ -1,0 +1,12 @@
+import os
+
+import pytest
+
+os.environ["OMP_NUM_THREADS"] = "1"  # the tests run side by side, one on each core
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory):
+    """One cache for the run's workers, apart from the user's."""
+    base = tmp_path_factory.getbasetemp()
+    os.environ["MEMEFUSE_CACHE"] = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache")

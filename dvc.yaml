@@ -50,11 +50,12 @@ stages:
     deps: [stages/adjust.py, features/plan/adjust.json, models/policy.json, features/fused.parquet]
     outs: [features/decisions.parquet]
   evaluate:
-    desc: Write the metrics, the predictions and the plots
+    desc: Write the metrics, the predictions, the plots, and the rows whose labels deserve work
     cmd: python stages/evaluate.py
     deps: [stages/evaluate.py, features/plan/evaluate.json, features/plan/fuse.json, features/labels.parquet, models/voters,
-           models/policy.json, features/fused.parquet, features/decisions.parquet]
-    outs: [reports/metrics.json, reports/predictions.csv, reports/answer.txt, reports/plots]
+           features/content.parquet, models/policy.json, features/fused.parquet, features/decisions.parquet]
+    outs: [reports/metrics.json, reports/predictions.csv, reports/answer.txt, reports/plots,
+           reports/label_errors.csv, reports/worth_labelling.csv]
   bundle:
     desc: Gather all that a prediction needs into one folder
     cmd: python stages/bundle.py

@@ -2,6 +2,7 @@
 
 seed: 0  # of all training; the splits depend on the content alone
 voters: [xgboost, bert, uniter]  # any of xgboost, kernel, bert, uniter, clip, msc; the first is the base of the fusion
+refit: false  # true trains each voter again on train and dev together, once dev has served to make the choices
 
 data:
   path: null  # a folder or one table, relative to this file; null draws the built-in demo

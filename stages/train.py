@@ -25,6 +25,7 @@ with stage():
         labels.of(labels.split != "test"),
         groups=np.array([int(digest(row.image_hash or row.text)[:8], 16) for row in content.itertuples()]),
         cross_validate="test" not in labels.split and own_labels < settings["cross_validate_below"],
+        refit=settings["refit"],
         folder=VOTERS / name / "model",
     )
     write_ballot(ballot, labels.ids)

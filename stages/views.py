@@ -13,7 +13,7 @@ with stage():
         from memefuse.params.sections import AugmentationParams, EncoderParams
         from memefuse.pipeline.features import write_view
 
-        content = pd.read_parquet(CONTENT)[pd.read_parquet(LABELS).split.isin(["train", "unlabelled"])]
+        content = pd.read_parquet(CONTENT)[pd.read_parquet(LABELS).split.isin(settings["splits"])]
         sources = FeatureSources(EncoderParams(**settings["encoder"]), runtime())
         for name, features in settings["views"].items():
             write_view(name, features, content, sources, AugmentationParams(**settings["augmentation"]), runtime())

@@ -55,7 +55,7 @@ class Encoder:
         """Normalised, as (batch, side, side, 3). A missing picture is plain grey."""
         raw = torch.from_numpy(np.stack([np.asarray(self._square(picture)) for picture in pictures]))
         mean, std = (torch.tensor(v, device=self.device.place).repeat(self.side) * 255 for v in (self.mean, self.std))
-        return raw.to(self.device.place).flatten(2).float().sub_(mean).div_(std).unflatten(2, (-1, 3))
+        return self.device.put(raw).flatten(2).float().sub_(mean).div_(std).unflatten(2, (-1, 3))
 
     def _square(self, picture: Picture | None) -> Image.Image:
         size = (self.side, self.side)

@@ -37,6 +37,11 @@ class Device:
             torch.set_num_threads(runtime.workers)
         return cls(place, torch.bfloat16 if native else torch.float32, runtime.workers or cores())
 
+    def put(self, tensor: torch.Tensor) -> torch.Tensor:
+        """On the device. From pinned memory, the copy to a GPU leaves this thread free to queue the model."""
+        cuda = self.place.type == "cuda"
+        return (tensor.pin_memory() if cuda else tensor).to(self.place, non_blocking=cuda)
+
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.place.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
 

@@ -41,6 +41,7 @@ class ClipParams(EncoderParams):
 class Params(Section):
     seed: Annotated[int, Field(ge=0, lt=2**31)]
     voters: Annotated[list[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]], Field(min_length=1)]
+    refit: bool
     data: DataParams
     demo: DemoParams
     runtime: RuntimeParams

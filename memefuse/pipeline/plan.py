@@ -55,6 +55,7 @@ def plan(params: Params) -> dict[str, dict[str, Any]]:
         "views": {
             **encoding,
             "views": dict(sorted(views.items())),
+            "splits": ["train", "unlabelled", *["dev"] * params.refit],
             "augmentation": params.augmentation.model_dump(),
             "augmenting": code_digest("augment/*.py"),
         }
@@ -68,7 +69,10 @@ def plan(params: Params) -> dict[str, dict[str, Any]]:
             "code": code_digest(*DECIDING),
         },
         "adjust": {"adjustment": params.adjustment.model_dump(), "code": code_digest(*DECIDING)},
-        "evaluate": {"code": code_digest(*DECIDING, "evaluation.py", "submission.py", "data/tables.py")},
+        "evaluate": {
+            "refit": params.refit,
+            "code": code_digest(*DECIDING, "evaluation.py", "advice.py", "submission.py", "data/tables.py"),
+        },
         "bundle": {
             **reading,
             "source": data.model_dump(include={"columns", "labels"}),
@@ -118,6 +122,7 @@ def _voter(params: Params, name: str, section: VoterParams) -> dict[str, Any]:
         "context": context.model_dump(),
         "features": sorted(section.features()),
         "views": needs.cached_views(),
+        "refit": params.refit,
         "cross_validate_below": params.data.cross_validate_below,
         "files": _stamps([*section.models(), *(context.encoder.models() if context.encoder else ())]),
         "code": [

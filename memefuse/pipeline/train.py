@@ -43,11 +43,13 @@ def train_voter(
     truth: np.ndarray,
     groups: np.ndarray,
     cross_validate: bool,
+    refit: bool,
     folder: Path,
 ) -> tuple[Ballot, list[dict[str, float]]]:
     """Saves the voter in `folder`, and returns its scores for all rows and its curves.
 
     Training rows get out-of-fold scores, if the voter is cheap or `cross_validate` is set, and otherwise NaN.
+    Under `refit`, the saved voter has learned from dev too, and dev keeps the scores of the voter that had not.
     """
     voter = make()
     data, labelled = training_data(voter, samples, split, truth, groups)
@@ -57,9 +59,15 @@ def train_voter(
             "do not have for two classes; remove it from voters"
         )
     voter.fit(data)
+    held_out, curves, folds = voter.held_out, voter.curves, voter.folds or (FOLDS if cross_validate else None)
+    dev, on_dev = (split == "dev") & ~np.isnan(truth[:, 0]), None
+    if refit and dev.any():
+        on_dev, settled = voter.predict(samples[dev]), voter.settled()
+        voter = make()
+        voter.params = settled
+        voter.fit(training_data(voter, samples, np.where(dev, "train", split), truth, groups)[0])
     folder.mkdir(parents=True)
     voter.save(folder)
-    held_out, curves, folds = voter.held_out, voter.curves, voter.folds or (FOLDS if cross_validate else None)
 
     voter = make()
     voter.load(folder)  # the saved copy answers here too, as it will in `predict`
@@ -72,6 +80,8 @@ def train_voter(
         return full
 
     scores = spread(ballot.scores)
+    if on_dev is not None:
+        scores[dev] = on_dev
     if held_out is not None or folds:
         scores[labelled] = out_of_fold(make, data, folds or FOLDS) if held_out is None else held_out
     notes = {key: spread(values) for key, values in ballot.notes.items()}

@@ -55,6 +55,10 @@ class Voter(ABC, Generic[P]):
     @abstractmethod
     def fit(self, data: Training) -> None: ...
 
+    def settled(self) -> P:
+        """After `fit`, the settings with whatever dev decided written in, so that `refit` can do without dev."""
+        return self.params
+
     @abstractmethod
     def predict(self, samples: Samples) -> np.ndarray:
         """Probabilities, (rows, task columns), also for rows that lack a picture or a text."""

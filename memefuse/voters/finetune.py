@@ -181,6 +181,13 @@ class Finetuned(Voter[P]):
 
         optimise(self.network, epochs, loss_of, after_epoch, settings, type(self).__name__)
 
+    def settled(self) -> P:
+        losses = [point["dev_loss"] for point in self.curves if "dev_loss" in point]
+        if not losses or self.params.training.patience is None:
+            return self.params
+        training = self.params.training.model_copy(update={"epochs": int(np.argmin(losses)) + 1, "min_steps": 0})
+        return self.params.model_copy(update={"training": training})  # type: ignore[return-value]
+
     def _logits(self, hidden: Tensor) -> Tensor:
         return self.network.get_submodule("classifier")(hidden)
 

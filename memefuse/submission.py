@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import csv
-from collections.abc import Sequence
+import io
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from memefuse.data.tables import read_text
 from memefuse.errors import InputError
 from memefuse.scores import task_b_f1, two_class_f1
+
+FLAG = re.compile(r"[01](\.0*)?([eE][+-]?0+)?")  # pandas and NumPy often write labels as floats
 
 
 def write_answer(path: Path, ids: Sequence[str], decided: np.ndarray) -> None:
@@ -19,24 +24,36 @@ def write_answer(path: Path, ids: Sequence[str], decided: np.ndarray) -> None:
 
 
 def read_answer(path: Path) -> dict[str, list[int]]:
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"cannot read {path} as UTF-8 text: {error}") from error
+    """A header or another separator is refused: the submission format has neither."""
     rows: dict[str, list[int]] = {}
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        name, *cells = (cell.strip() for cell in next(csv.reader([line.strip()], delimiter="\t")))
-        width = len(next(iter(rows.values()), cells))
-        if not cells or len(cells) != width or set(cells) - {"0", "1"}:
-            raise InputError(f"{path} line {number}: expected a file name and {width or 'some'} tab-separated 0s or 1s")
+    for where, (name, *cells) in _records(path):
+        if not name or not cells:
+            raise InputError(f"{where}: expected a file name, then 0 or 1 for each label, with tabs between them")
+        for odd in [cell for cell in cells if not FLAG.fullmatch(cell)][:1]:
+            raise InputError(f"{where}: a label is {odd[:40]!r}; each must be 0 or 1, and the file has no header")
+        if len(cells) != (width := len(next(iter(rows.values()), cells))):
+            raise InputError(f"{where}: {len(cells)} labels, where the first row has {width}")
         if name in rows:
-            raise InputError(f"{path} line {number}: {name} is listed twice")
-        rows[name] = [int(cell) for cell in cells]
+            raise InputError(f"{where}: {name} is listed twice")
+        rows[name] = [int(cell[0]) for cell in cells]
     if not rows:
         raise InputError(f"{path} is empty")
     return rows
+
+
+def _records(path: Path) -> Iterator[tuple[str, list[str]]]:
+    """The place and the cells of each row that has any, without the blank ones at its end."""
+    reader, line = csv.reader(io.StringIO(read_text(path)), delimiter="\t", strict=True), 1
+    try:
+        for record in reader:
+            cells = [cell.strip() for cell in record]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                yield f"{path}, line {line}", cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, line {line}: broken quotes ({error})") from error
 
 
 def score_answer(truth_file: Path, answer_file: Path) -> tuple[float, float | None]:

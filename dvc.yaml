@@ -56,6 +56,13 @@ stages:
            features/content.parquet, models/policy.json, features/fused.parquet, features/decisions.parquet]
     outs: [reports/metrics.json, reports/predictions.csv, reports/answer.txt, reports/plots,
            reports/label_errors.csv, reports/worth_labelling.csv]
+  report:
+    desc: Write one self-contained page on the results, the data and the models
+    cmd: python stages/report.py
+    deps: [stages/report.py, features/plan/report.json, features/content.parquet, features/labels.parquet, features/task.json,
+           features/clip.parquet, models/voters, models/policy.json, features/fused.parquet, features/decisions.parquet,
+           reports/metrics.json, reports/data.json, reports/unread_texts.csv]
+    outs: [reports/report.html]
   bundle:
     desc: Gather all that a prediction needs into one folder
     cmd: python stages/bundle.py

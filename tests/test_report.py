@@ -136,6 +136,12 @@ def test_without_test_labels_cross_validation_is_reported_with_a_warning(sizes):
     assert "Scores by cross-validation" in page and "There are no test labels" in page
 
 
+def test_the_score_on_unseen_pictures_stands_under_the_headline():
+    run = made_up_run(TASKS["binary"])
+    page = render(replace(run, metrics=run.metrics | {"test_unseen": run.metrics["dev"]}))
+    assert "Test without the pictures seen in training, 40 rows" in page
+
+
 def test_without_any_held_out_label_the_data_is_still_described():
     run = made_up_run(TASKS["binary"], hidden=["train", "dev", "test"])
     assert sections(run) == {"data", "shift", "words", "curves", "models"}

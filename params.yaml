@@ -1,8 +1,9 @@
 # The whole configuration. Edit it, then run `dvc repro`: only the stages that a change touches run again.
 
 seed: 0  # of all training; the splits depend on the content alone
-voters: [xgboost, bert, uniter]  # any of xgboost, kernel, bert, uniter, clip, msc; the first is the base of the fusion
-refit: false  # true trains each voter again on train and dev together, once dev has served to make the choices
+# Any of kernel, xgboost, bert, uniter, clip and msc; the first is the base of the fusion. PBR is [xgboost, bert, uniter].
+voters: [kernel, xgboost, bert, uniter]
+refit: false  # true trains each voter but msc again on train and dev, once dev has served to make the choices
 
 data:
   path: null  # a folder or one table, relative to this file; null draws the built-in demo

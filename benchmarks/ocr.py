@@ -1,19 +1,15 @@
-"""OCR's word F1 and rate on SemEval-2021's test memes, beside RapidOCR as it comes (which needs onnxruntime).
-
-python benchmarks/ocr.py DATA [--rows N]     # DATA holds semeval2021_task6, or is that folder
-"""
+"""OCR's word F1 and rate on SemEval-2021's test memes, beside RapidOCR as it comes (which needs onnxruntime)."""
 
 from __future__ import annotations
 
-import argparse
 import json
 import os
 import re
-import time
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
+from benchmarks.clock import timed
 from memefuse.ocr.reader import Reader
 from memefuse.params.sections import OcrParams, RuntimeParams
 
@@ -42,27 +38,16 @@ def baseline() -> Read:
     return lambda paths: ["\n".join(engine(path).txts or ()) for path in paths]
 
 
-def run(data: Path, rows: int | None, split: str = "test") -> dict:
+def run(data: Path, rows: int | None = None, split: str = "test") -> dict:
     """Rates are images a second from file to text, without the cache, once a first image has loaded the models."""
-    root = data / "semeval2021_task6" if (data / "semeval2021_task6").is_dir() else data
-    folder = root / f"{split}_set_task3"
+    folder = data / f"{split}_set_task3"
     memes = json.loads((folder / f"{folder.name}.txt").read_text(encoding="utf-8"))[:rows]
     paths, truths = [folder / meme["image"] for meme in memes], [meme["text"] for meme in memes]
     result: dict = {"rows": len(memes)}
     for prefix, load in (("", ours), ("baseline_", baseline)):
         read = load()
         read(paths[:1])
-        start = time.perf_counter()
-        texts = read(paths)
-        result[f"{prefix}rate"] = len(paths) / (time.perf_counter() - start)
+        seconds, texts = timed(lambda: read(paths))  # noqa: B023
+        result[f"{prefix}rate"] = len(paths) / seconds
         result[f"{prefix}word_f1"] = word_f1(texts, truths)
     return result | {"ratio": result["rate"] / result["baseline_rate"]}
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--rows", type=int)
-    parser.add_argument("--split", choices=["training", "test"], default="test")
-    for name, value in run(**vars(parser.parse_args())).items():
-        print(f"{name:<18}{value:.3g}")

@@ -67,7 +67,7 @@ def score(task: Task, truth: np.ndarray, scores: np.ndarray, decided: np.ndarray
     rows = ~np.isnan(truth[:, task.main] + scores[:, task.main]).any(1)
     truth, scores, decided = truth[rows].astype(float), scores[rows], decided[rows]
     if not len(truth):
-        blank = np.zeros((1, len(task.columns)))
+        blank = np.ones((1, len(task.columns)))
         return {"rows": 0, **dict.fromkeys([*headline(task, blank, blank), "auroc", "calibration_error"])}
     areas = [auroc(y, p) for y, p in zip(truth[:, task.main].T, scores[:, task.main].T, strict=True)]
     defined = [area for area in areas if area is not None]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from projects import SMALL, Project, colour_data, read_rows, restored, write_rows
+from projects import Project, colour_data, read_rows, restored, write_rows
 
 from memefuse.pipeline.features import read_samples
 from memefuse.params.sections import RuntimeParams
@@ -14,11 +14,13 @@ from memefuse.pipeline.results import Labels
 from memefuse.pipeline.train import training_data
 from memefuse.voters import make_voter
 
+QUICK = {"msc.steps": 40}
+
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     root = tmp_path_factory.mktemp("msc")
-    project = Project(root / "project", colour_data(root, "binary"), "msc", SMALL | {"msc.labels_per_class": 6})
+    project = Project(root / "project", colour_data(root, "binary"), "msc", QUICK | {"msc.labels_per_class": 6})
     project.repro()
     return project
 
@@ -73,7 +75,7 @@ def test_supervised_run_encodes_no_views(project):
 
 
 def test_few_rows_without_a_test_split_train_supervised_and_are_cross_validated(tmp_path):
-    project = Project(tmp_path / "project", colour_data(tmp_path, "multiclass", (("train", 48),)), "msc", SMALL)
+    project = Project(tmp_path / "project", colour_data(tmp_path, "multiclass", (("train", 48),)), "msc", QUICK)
     project.repro()
     assert "no unlabelled rows" in project.output
     metrics = project.metrics()

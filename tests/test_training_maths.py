@@ -193,3 +193,13 @@ def test_nystroem_on_every_row_is_exact_and_no_held_out_score_sees_its_own_label
     changed = np.r_[y[:1] + 5, y[1:]]
     for fit in (lambda y: exact(kernel(x, x), y, 0.5), lambda y: nystroem(x, x[:8], y, 0.5)):
         assert fit(changed)[1][0] == approx(fit(y)[1][0], abs=1e-4)
+
+
+def test_rows_that_share_a_picture_are_left_out_together():
+    x, y = embeddings(np.random.default_rng(0), 20)
+    groups, others = np.r_[7, 7, 7, 10:27], slice(3, None)
+    gram = kernel(x, x)
+    refitted = gram[:3, others] @ np.linalg.solve(gram[others, others] + 0.5 * np.eye(17), y[others])
+    assert exact(gram, y, 0.5, groups)[1][:3] == approx(refitted, abs=1e-4)
+    refitted = kernel(x[:3], x[5:12]) @ nystroem(x[others], x[5:12], y[others], 0.5)[0]
+    assert nystroem(x, x[5:12], y, 0.5, groups)[1][:3] == approx(refitted, abs=1e-4)

@@ -78,7 +78,8 @@ def test_uniter_starts_from_an_official_checkpoint_and_reads_its_regions(samples
 
 def test_xgboost_takes_the_features_of_a_wholly_fine_tuned_clip(samples, tmp_path):
     tuning = {"frozen_layers": None, "training": {"epochs": 1, "min_steps": 0, "learning_rate": 1e-6}}
-    changes = {"xgboost": {"encoder": "tuned", "reads": "image", "components": 2}, "clip.voter": tuning}
+    trees = {"components": 1, "subsample": 1}  # twelve rows leave XGBoost no split among fewer
+    changes = {"xgboost": {"encoder": "tuned", "reads": "image", **trees}, "clip.voter": tuning}
     assert separates(trained("xgboost", changes, samples, tmp_path)[1])
 
 

@@ -124,7 +124,7 @@ def fit_policy(
         policy.weights = (share * weights + (1 - share) * (np.arange(len(ballots)) == 0)).tolist()
         policy.recalibration = None
         if params.method == "stacked" and params.enabled and params.calibrate and share:
-            policy.recalibration = fit_calibration(policy.fuse(ballots).scores, truth, exclusive)
+            policy.recalibration = fit_calibration(policy.fuse(ballots).scores[shared], truth[shared], exclusive)
         fused = policy.fuse(ballots)
         # A training row that the base never held out cannot stand for the fusion.
         scores = np.where(np.isnan(ballots[0].scores), np.nan, fused.scores)

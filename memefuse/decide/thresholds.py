@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from memefuse.decide.calibration import logit, sigmoid
+from memefuse.decide.calibration import PULL, logit, platt, sigmoid
 from memefuse.errors import InputError
 from memefuse.params.sections import DecisionParams
 from memefuse.scores import f1, two_class_f1
@@ -49,7 +49,8 @@ def _tuned(p: np.ndarray, y: np.ndarray, measure: str) -> float:
     if not y.any() or y.all():
         return 0.5
     trust = y.sum() / (y.sum() + RARE)
-    expected, z = trust * y + (1 - trust) * p, logit(p)
+    slope, intercept = platt(z := logit(p), y, PULL)
+    expected = trust * y + (1 - trust) * sigmoid(slope * z + intercept)
     worth = {"f1": f1, "two_class_f1": two_class_f1, "accuracy": lambda t, d: np.mean(t * d + (1 - t) * (1 - d))}
     curve = [worth[measure](expected, sigmoid((z - cut) / BLUR)) for cut in logit(CANDIDATES)]  # type: ignore[operator]
     return round(float(CANDIDATES[np.argmax(curve)]), 2)

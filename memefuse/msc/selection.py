@@ -44,6 +44,6 @@ class FreeMatch:
         selected = (pseudo_labels >= 0)[..., None]
         histogram = (F.one_hot(p_strong.argmax(-1), p_strong.shape[-1]) * selected).sum(0)
         running = F.normalize(self.p / self.h.clamp(min=1e-12), p=1, dim=-1)
-        batch = F.normalize((p_strong * selected).sum(0) / histogram.clamp(min=1), p=1, dim=-1)
+        batch = F.normalize((p_strong * selected).sum(0) * (histogram > 0) / histogram.clamp(min=1), p=1, dim=-1)
         # A class that the batch never predicts has no ratio, and an empty batch none at all.
         return (running * batch.clamp(min=1e-12).log() * (histogram > 0)).sum(-1).mean()

@@ -111,7 +111,7 @@ class KernelParams(VoterParams):
     landmarks: Annotated[int, Field(ge=10, le=20_000)]
 
     def features(self) -> set[str]:
-        return super().features() | {"extra"}
+        return super().features() | {"extra"} | ({"regions"} if self.reads != "text" else set())
 
 
 class BertParams(VoterParams):

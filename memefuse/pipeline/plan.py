@@ -23,6 +23,7 @@ from memefuse.voters import voter_class
 ENCODING = ("encoders/*.py", "data/images.py", "samples.py", "pipeline/features.py")
 FINETUNING = (*ENCODING, "voters/finetune.py", "voters/networks.py")
 DECIDING = ("decide/*.py", "scores.py", "task.py", "pipeline/results.py")
+REPORTING = ("report/*.*", "evaluation.py", "comparison.py", "data/images.py", "data/labels.py", "voters/base.py")
 VOTER_CODE = {
     "xgboost": (*FINETUNING, "voters/clip.py"),
     "kernel": ("decide/calibration.py",),
@@ -82,7 +83,7 @@ def plan(params: Params) -> dict[str, dict[str, Any]]:
             "voters": params.voters,
             "code": code_digest("bundle.py"),
         },
-        "report": {"params": params.model_dump(exclude={"runtime"}), "code": code_digest("report/*.*", *DECIDING)},
+        "report": {"params": params.model_dump(exclude={"runtime"}), "code": code_digest(*REPORTING, *DECIDING)},
     }
 
 
@@ -122,7 +123,7 @@ def _voter(params: Params, name: str, section: VoterParams) -> dict[str, Any]:
         "context": context.model_dump(),
         "features": sorted(section.features()),
         "views": needs.cached_views(),
-        "refit": params.refit,
+        "refit": params.refit and section.learns_from_dev(),
         "cross_validate_below": params.data.cross_validate_below,
         "files": _stamps([*section.models(), *(context.encoder.models() if context.encoder else ())]),
         "code": [

@@ -1,2 +1,2 @@
 # Frozen ViT-B/32 features, and nothing fine-tuned.
-voters: [xgboost]
+voters: [kernel]

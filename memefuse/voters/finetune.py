@@ -88,7 +88,7 @@ def rate_factor(step: int, total: int, params: TrainingParams) -> float:
 def shuffled_batches(lengths: np.ndarray, params: TrainingParams, random: np.random.Generator) -> list[np.ndarray]:
     """One epoch. Rows are sorted by length within pools of a few batches, which removes most of the padding."""
     order, batches = random.permutation(len(lengths)), []
-    for pool in np.array_split(order, max(1, len(order) // (16 * params.batch_size))):
+    for pool in np.split(order, range(16 * params.batch_size, len(order), 16 * params.batch_size)):
         pool, start = pool[np.argsort(lengths[pool], kind="stable")], 0
         for end in range(1, len(pool) + 1):
             if params.batch_tokens is None:

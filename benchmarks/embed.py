@@ -1,0 +1,73 @@
+"""Pairs a second from files to parquet, beside two open_clip loops. Models are loaded and warm; no cache helps."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from contextlib import chdir
+from pathlib import Path
+
+import numpy as np
+import open_clip
+import pandas as pd
+import torch
+from PIL import Image
+from torch.utils.data import DataLoader
+
+from benchmarks.clock import timed
+from memefuse.data.prepare import prepare
+from memefuse.encoders.device import Device
+from memefuse.encoders.embed import FeatureSources
+from memefuse.params.files import check_params
+from memefuse.pipeline.features import write_embeddings
+from memefuse.pipeline.files import CLIP
+
+COLUMNS = ["image_embedding", "text_embedding"]
+
+
+def open_clip_loop(name: str, content: pd.DataFrame, device: Device, tuned: bool) -> tuple[float, pd.DataFrame]:
+    """Plain: fp32, batches of 32. Tuned, as clip-retrieval runs it: loader workers and half precision."""
+    architecture, _, tag = name.partition(":")
+    tag = tag or open_clip.list_pretrained_tags_by_model(architecture)[0]
+    model, _, transform = open_clip.create_model_and_transforms(architecture, tag, image_resize_mode="squash")
+    dtype, tokenize = device.dtype if tuned else torch.float32, open_clip.get_tokenizer(architecture)
+    model.to(device.place, dtype).eval()
+
+    def collate(pairs: list[tuple[str, str]]) -> tuple[torch.Tensor, torch.Tensor]:
+        return torch.stack([transform(Image.open(path)) for path, _ in pairs]), tokenize([text for _, text in pairs])
+
+    @torch.inference_mode()
+    def loop(rows: pd.DataFrame) -> pd.DataFrame:
+        pairs, parts = list(zip(rows.image, rows.text, strict=True)), []
+        size = 256 if tuned and device.place.type == "cuda" else 32
+        for images, texts in DataLoader(pairs, size, num_workers=device.workers * tuned, collate_fn=collate):
+            encoded = model.encode_image(images.to(device.place, dtype)), model.encode_text(texts.to(device.place))
+            parts += zip(*(x.float().cpu().numpy() for x in encoded), strict=True)
+        table = pd.DataFrame(parts, columns=COLUMNS)
+        table.to_parquet("baseline.parquet")
+        return table
+
+    loop(content.head(2))
+    return timed(lambda: loop(content))
+
+
+def run(data: Path, model: str = "ViT-B-32-quickgelu", rows: int | None = None, device: str = "auto") -> dict:
+    params = check_params({"data.path": str(data.resolve()), "clip.model": model, "runtime.device": device})
+    content = prepare(params.data, None).content.query("image != '' and text != ''")
+    content = content.drop_duplicates("image_hash").drop_duplicates("text").iloc[:rows]
+    sources, place = FeatureSources(params.clip.encoder(), params.runtime), Device.choose(params.runtime)
+    sources.encode({"image", "text"}, content.image[:2].tolist(), content.text[:2].tolist())
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        os.environ["MEMEFUSE_CACHE"] = scratch
+        seconds, _ = timed(lambda: write_embeddings(content, sources))
+        ours = pd.read_parquet(CLIP)
+        plain, exact = open_clip_loop(model, content, place, tuned=False)
+        tuned, _ = open_clip_loop(model, content, place, tuned=True)
+    result = {"pairs": len(content), "pairs a second": len(content) / seconds}
+    result |= {"plain loop": len(content) / plain, "ratio to plain": plain / seconds}
+    result |= {"tuned loop": len(content) / tuned, "ratio to tuned": tuned / seconds}
+    for column in COLUMNS:
+        cosines = torch.cosine_similarity(*(torch.from_numpy(np.stack(table[column])) for table in (ours, exact)))
+        name = column.removesuffix("_embedding")
+        result |= {f"{name} cosine, mean": cosines.mean().item(), f"{name} cosine, least": cosines.min().item()}
+    return result

@@ -156,7 +156,7 @@ msc:  # semi-supervised training from few labels, where `voters` lists msc
   zero_shot: true  # not in the paper: that model leans on CLIP's reading of the class names, as far as the labels agree
   views: 1  # weak and strong views cached of each row, where the encoders are frozen
   labelled_batch_size: 32
-  steps: 400  # in all; null runs training.epochs passes over the unlabelled rows
+  steps: 100  # in all; null runs training.epochs passes over the unlabelled rows
   training:  # as under bert; batch_size counts unlabelled rows, and dev never stops the run
     epochs: 20
     min_steps: 0

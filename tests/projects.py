@@ -20,7 +20,7 @@ SMALL = {
     f"{voter}.{key}": value
     for voter in ("bert", "uniter")
     for key, value in {"model": MINILM, "frozen_layers": 4, "training.batch_size": 8, "training.min_steps": 30}.items()
-} | {"voters": ["xgboost", "bert", "uniter"], "xgboost.n_estimators": 40, "msc.steps": 40, "ocr.engine": "none"}
+} | {"voters": ["xgboost", "bert", "uniter"], "xgboost.n_estimators": 40, "msc.steps": 20, "ocr.engine": "none"}
 WORDS = {"red": "hot fire", "blue": "cold water", "green": "fresh grass"}
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from safetensors.numpy import load, save
 
-from memefuse.cache import Store, code_digest
+from memefuse.cache import Store
 from memefuse.encoders.weights import folder_stamp, modalities, model_folder
 from memefuse.parallel import batched, progress
 from memefuse.params.sections import EncoderParams, RuntimeParams
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from memefuse.encoders.base import Encoded, Encoder
 
 Arrays = dict[str, np.ndarray]
-ENCODING_CODE = (*(f"encoders/{name}.py" for name in ("base", "clip", "hub", "towers")), "data/images.py")
+REVISION = 1  # raise it when a change to the encoders or the image loader changes the vectors, so that none is reused
 
 
 class Embedder:
@@ -49,7 +49,7 @@ class Embedder:
     def cached(self, modality: str, keys: Sequence[str], inputs: Sequence, title: str) -> Callable[[slice], Arrays]:
         """Encode the inputs whose keys are new, and return a reader of any stretch of rows, as `encode` gives them."""
         settings = (self.geometry, self.grid) if modality == "image" else ()
-        store = Store("embeddings", [folder_stamp(self.folder), modality, *settings, code_digest(*ENCODING_CODE)])
+        store = Store("embeddings", [folder_stamp(self.folder), modality, *settings, REVISION])
         source = dict(zip(keys, inputs, strict=True))
         new = store.missing(keys)
         with progress(title, len(new), f"{modality}s") as bar:

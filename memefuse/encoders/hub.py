@@ -22,13 +22,15 @@ def load_transformer(folder: Path) -> Any:
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False, local_files_only=True)
+    fused = transformers.MODEL_MAPPING[type(config)]._supports_sdpa
     return transformers.AutoModel.from_pretrained(
         folder,
         dtype=torch.float32,
         use_safetensors=True,
         trust_remote_code=False,
         local_files_only=True,
-        attn_implementation="sdpa",  # a config could otherwise name a kernel to download and run
+        attn_implementation="sdpa" if fused else "eager",  # a config could otherwise name a kernel to download and run
     )
 
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+CORRECTION = 0.002  # of the layers' output after a warm start: at full strength, a few labels soon overrule it
+
 
 class Branches(NamedTuple):
     text: Tensor  # Eq. 1
@@ -38,6 +40,7 @@ class Head(nn.Module):
     """Two hidden layers, beside a fixed linear map that is zero unless a warm start sets it."""
 
     start: Tensor
+    gain: Tensor
 
     def __init__(self, features: int, hidden: int, outputs: int, dropout: float) -> None:
         super().__init__()
@@ -47,15 +50,17 @@ class Head(nn.Module):
             nn.Linear(hidden, outputs),
         )  # fmt: skip
         self.register_buffer("start", torch.zeros(features + 1, outputs))
+        self.register_buffer("gain", torch.ones(()))
 
     def start_from(self, weights: Tensor) -> None:
         """(features + 1, outputs), the last row being the bias. The layers then begin by adding nothing."""
         self.start.copy_(weights)
+        self.gain.fill_(CORRECTION)
         for parameter in self.layers[-1].parameters():
             nn.init.zeros_(parameter)
 
     def forward(self, x: Tensor) -> Tensor:
-        return (self.layers(x) + x @ self.start[:-1]).float() + self.start[-1]
+        return (self.gain * self.layers(x) + x @ self.start[:-1]).float() + self.start[-1]
 
 
 class Heads(nn.Module):

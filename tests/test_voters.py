@@ -10,7 +10,7 @@ from memefuse.encoders.hub import load_transformer
 from memefuse.encoders.weights import model_folder
 from memefuse.params.files import check_params
 from memefuse.params.voters import Context
-from memefuse.pipeline.train import training_data
+from memefuse.pipeline.train import train_voter, training_data
 from memefuse.samples import Samples, objects
 from memefuse.task import Task
 from memefuse.voters import voter_class
@@ -80,7 +80,10 @@ def test_xgboost_takes_the_features_of_a_wholly_fine_tuned_clip(samples, tmp_pat
     tuning = {"frozen_layers": None, "training": {"epochs": 1, "min_steps": 0, "learning_rate": 1e-6}}
     trees = {"components": 1, "subsample": 1}  # twelve rows leave XGBoost no split among fewer
     changes = {"xgboost": {"encoder": "tuned", "reads": "image", **trees}, "clip.voter": tuning}
-    assert separates(trained("xgboost", changes, samples, tmp_path)[1])
+    voter, saved = trained("xgboost", changes, samples, tmp_path)
+    scores = voter.predict(samples)
+    assert separates(scores[:12])
+    np.testing.assert_allclose(saved, scores[12:], atol=0.01)
 
 
 @pytest.mark.parametrize(
@@ -91,3 +94,19 @@ def test_unknown_subtypes_are_not_learned_as_absent(samples, tmp_path, name, cha
     unknown[[1, 3, 5], 1], absent[[1, 3, 5], 1] = np.nan, 0
     scores = [trained(name, changes, samples, tmp_path, truth)[1] for truth in (unknown, absent)]
     assert separates(scores[0]) and scores[0][1::2, 1].mean() > scores[1][1::2, 1].mean()
+
+
+@pytest.mark.parametrize("name", ["kernel", "bert"])
+def test_refit_learns_from_dev_and_leaves_dev_its_held_out_scores(samples, tmp_path, name):
+    params = check_params({"bert": {"model": MINILM, "frozen_layers": 5, "training": {"min_steps": 0}}})
+    split, runs = np.array(["train"] * 8 + ["dev"] * 4 + ["test"] * 4), []
+
+    def make():
+        return voter_class(name, None)(params.section(name), TASK, Context(seed=0), params.runtime)
+
+    truth = np.where((split == "dev")[:, None], 1.0, TRUTH)
+    for refit in (False, True):
+        ballot, _ = train_voter(name, make, samples, split, truth, np.arange(16), False, refit, tmp_path / str(refit))
+        runs.append(ballot.scores[:, 0])
+    np.testing.assert_allclose(runs[0][:12], runs[1][:12], atol=0.005)
+    assert runs[1][12:].mean() > runs[0][12:].mean() + 0.03

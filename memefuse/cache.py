@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -14,6 +15,20 @@ import platformdirs
 
 def cache_folder() -> Path:
     return Path(os.environ.get("MEMEFUSE_CACHE") or platformdirs.user_cache_dir("memefuse"))
+
+
+def entries(kind: str) -> list[Path]:
+    """Only those named by `digest`: MEMEFUSE_CACHE may be a folder that holds other things."""
+    return list((cache_folder() / kind).glob("[0-9a-f]" * 32 + ("" if kind == "models" else ".sqlite*")))
+
+
+def size(kind: str) -> int:
+    return sum(path.stat().st_size for entry in entries(kind) for path in (entry, *entry.glob("*")))
+
+
+def clear(kind: str) -> None:
+    for entry in entries(kind):
+        shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
 
 
 def digest(value: object) -> str:

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from memefuse.errors import InputError
 
+CACHED = ("embeddings", "texts", "ocr", "models")
+
 
 def _init(args: argparse.Namespace) -> int:
     from memefuse.project import assignments, init
@@ -71,6 +73,22 @@ def _ablate(args: argparse.Namespace) -> int:
     return 0
 
 
+def _cache(args: argparse.Namespace) -> int:
+    from memefuse import cache
+
+    for kind in args.clear:
+        cache.clear(kind)
+    print(cache.cache_folder(), *(f"{kind:<12}{cache.size(kind) / 1e6:>8,.0f} MB" for kind in CACHED), sep="\n")
+    return 0
+
+
+def _upgrade(args: argparse.Namespace) -> int:
+    from memefuse.upgrade import upgrade
+
+    print("\n".join(upgrade()) or "The project is up to date.")
+    return 0
+
+
 def _shipped(kind: str) -> str:
     return ", ".join(sorted(path.stem for path in (Path(__file__).parent / kind).glob("*.yaml")))
 
@@ -114,6 +132,10 @@ def _parser() -> argparse.ArgumentParser:
     score = command("score", _score, "MAMI's official scores of sub-tasks A and B")
     score.add_argument("truth", type=Path, metavar="TRUTH")
     score.add_argument("answer", type=Path, metavar="ANSWER")
+
+    cache = command("cache", _cache, "show the size of the cache that all projects share, or clear it")
+    cache.add_argument("--clear", nargs="+", default=[], choices=CACHED)
+    command("upgrade", _upgrade, "refresh this project's dvc.yaml and stages after upgrading memefuse")
     return parser
 
 

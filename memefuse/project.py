@@ -11,6 +11,7 @@ from pathlib import Path
 
 from memefuse.errors import InputError
 from memefuse.params.files import TEMPLATE, check_params, overlay, read_yaml, recipe, write_yaml
+from memefuse.upgrade import ORIGIN, record_origin
 
 IGNORED = ["/features/", "/models/", "/reports/", "/dvc_plots/", "__pycache__/"]
 
@@ -52,6 +53,7 @@ def init(
 
     (folder / ".dvc").mkdir(parents=True)
     copy_pipeline(TEMPLATE, folder)
+    record_origin(folder)
     write_yaml(values, folder / "params.yaml")
     shutil.copyfile(TEMPLATE / ".dvc/config", folder / ".dvc/config")
     (folder / ".dvc/.gitignore").write_text("/config.local\n/tmp\n/cache\n")
@@ -63,7 +65,7 @@ def init(
 
     git("init")
     named = git("config", "user.email").stdout and git("config", "user.name").stdout
-    ours = ["--", "params.yaml", "dvc.yaml", "stages", ".dvc", ".dvcignore", ".gitignore"]
+    ours = ["--", "params.yaml", "dvc.yaml", "stages", ".dvc", ".dvcignore", ".gitignore", ORIGIN]
     git("add", *ours)
     author = [] if named else ["-c", "user.name=memefuse", "-c", "user.email=memefuse@localhost"]
     if (commit := git(*author, "commit", "-m", "Start a memefuse project", *ours)).returncode:

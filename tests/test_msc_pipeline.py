@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from projects import Project, colour_data, read_rows, restored, write_rows
 
-from memefuse.pipeline.features import read_samples
 from memefuse.params.sections import RuntimeParams
+from memefuse.pipeline.features import read_samples
 from memefuse.pipeline.results import Labels
 from memefuse.pipeline.train import training_data
 from memefuse.voters import make_voter

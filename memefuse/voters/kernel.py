@@ -120,7 +120,7 @@ class Kernel(Voter[KernelParams]):
 
         coefficients, held_out = np.zeros((len(chosen), y.shape[1])), np.full(y.shape, np.nan)
         for rows in np.unique(known.T, axis=0):  # the subtypes may be known for fewer rows than the main label
-            columns = (known.T == rows).all(1)
+            columns = (rows == known.T).all(1)
             cells, groups = np.ix_(rows, columns), data.groups[rows]
             if len(chosen) < len(y):
                 coefficients[:, columns], held_out[cells] = nystroem(x[rows], x[chosen], y[cells], penalty, groups)

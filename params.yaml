@@ -190,7 +190,7 @@ fusion:  # late sequential fusion (PBR's Eq. 4)
 
 decision:
   threshold: tuned  # tuned for `metric` on held-out rows, or a number
-  metric: auto  # macro_f1, micro_f1 or accuracy; auto is micro_f1 for multi-label tasks, else macro_f1
+  metric: auto  # macro_f1, micro_f1 or accuracy; auto is macro_f1, or for multi-label tasks a 2:1 blend of both F1s
   min_precision: null  # flags only as much as keeps this precision on held-out rows, such as 0.9
   min_recall: null  # marks for review the unflagged rows that it takes to reach this recall
 

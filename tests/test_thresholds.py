@@ -114,9 +114,13 @@ def test_micro_f1_shares_one_threshold_and_macro_f1_lowers_that_of_a_rare_label(
     random = np.random.default_rng(0)
     p = random.beta(1, [1, 12], (2000, 2))
     truth = drawn(p, random)
-    assert len(set(fit_thresholds(MULTILABEL, p, truth, decision()))) == 1
+    (shared,) = set(fit_thresholds(MULTILABEL, p, truth, decision(metric="micro_f1")))
     common, rare = fit_thresholds(MULTILABEL, p, truth, decision(metric="macro_f1"))
     assert rare < common - 0.15
+    # By default the rare label leans on its own threshold. Its share of the positives is about 2/15 against 13/15.
+    own_weight = 1 / (1 + (2 / 15) / (0.5 * 0.5))
+    blended = fit_thresholds(MULTILABEL, p, truth, decision())[1]
+    assert blended == approx(own_weight * rare + (1 - own_weight) * shared, abs=0.01)
 
 
 def test_two_class_threshold_mirrors_when_the_classes_swap_and_matches_a_search():

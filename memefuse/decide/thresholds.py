@@ -12,6 +12,7 @@ from memefuse.task import Task
 
 CANDIDATES = np.linspace(0.02, 0.98, 97)
 BLUR = 0.25  # in log-odds: decisions are softened this much, so that no single row places a threshold
+MACRO_WEIGHT = 0.5
 RARE = 100  # with this many positive rows, the labels and the probabilities weigh the same
 
 
@@ -32,11 +33,24 @@ def fit_thresholds(task: Task, scores: np.ndarray, truth: np.ndarray, params: De
     if params.threshold != "tuned":
         return [params.threshold] * len(task.columns)
     metric = metric_name(task, params)
-    if metric == "micro_f1" and task.kind == "multilabel":  # its best threshold is the same for every label
-        return [_tuned(scores.ravel(), truth.ravel(), "f1")] * len(task.columns)
+    if metric == "micro_f1" and task.kind == "multilabel":
+        shared = _tuned(scores.ravel(), truth.ravel(), "f1")  # its best threshold is the same for every label
+        return _leaning(shared, scores, truth) if params.metric == "auto" else [shared] * len(task.columns)
     measure = "accuracy" if metric != "macro_f1" else "f1" if task.kind == "multilabel" else "two_class_f1"
     measures = [measure if column < task.main.stop else "two_class_f1" for column in range(len(task.columns))]
     return [_tuned(*column) for column in zip(scores.T, truth.T, measures, strict=True)]
+
+
+def _leaning(shared: float, scores: np.ndarray, truth: np.ndarray) -> list[float]:
+    """The thresholds for micro-F1 + MACRO_WEIGHT * macro-F1. Under micro-F1 alone, a rare label is never predicted.
+
+    A row moves each F1 in inverse proportion to that F1's number of positives, so a label's best threshold is the mean
+    of its own and the shared one under those weights.
+    """
+    own = np.array([_tuned(p, y, "f1") for p, y in zip(scores.T, truth.T, strict=True)])
+    support = np.sum(truth == 1, 0) + 0.5
+    weight = 1 / (1 + support / (MACRO_WEIGHT * support.mean()))
+    return (weight * own + (1 - weight) * shared).round(3).tolist()
 
 
 def _tuned(p: np.ndarray, y: np.ndarray, measure: str) -> float:

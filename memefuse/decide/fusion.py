@@ -56,11 +56,11 @@ def late_sequential_fusion(
     return vote(scores, np.moveaxis(weights[zone], -1, 0), majority, exclusive)
 
 
-def mixture_weights(likelihood: np.ndarray, prior: float = 1.0) -> np.ndarray:
+def mixture_weights(likelihood: np.ndarray, prior: float | np.ndarray = 1.0) -> np.ndarray:
     """The weights under which the mean of the voters best predicts the labels, by expectation-maximisation.
 
     `likelihood` is (voters, cases): each voter's probability of the true answer. `prior` made-up cases for each voter
-    hold the weights near equal where the real ones are few.
+    hold the weights where the real ones are few.
     """
     weights = np.full(len(likelihood), 1 / len(likelihood))
     likelihood = likelihood + 1e-9

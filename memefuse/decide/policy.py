@@ -16,6 +16,8 @@ from memefuse.params.sections import AdjustmentParams, DecisionParams, FusionPar
 from memefuse.scores import headline
 from memefuse.task import Task
 
+BASE_PRIOR = 3  # where held-out rows are few, the base counts this many times as much as each other voter
+
 
 @dataclass(frozen=True)
 class Ballot:
@@ -152,5 +154,6 @@ def _weights(
         likelihood = (cast * truth).sum(-1, keepdims=True) if exclusive else np.abs(1 - truth - cast)
         for number, voting in enumerate(weights > 0):
             cases = likelihood[voting][:, zone == number]
-            weights[number, voting] = fusion.mixture_weights(cases[:, ~np.isnan(cases).any(0)])
+            prior = np.r_[BASE_PRIOR, np.ones(len(cases) - 1)]
+            weights[number, voting] = fusion.mixture_weights(cases[:, ~np.isnan(cases).any(0)], prior)
     return np.broadcast_to(weights / weights.sum(1, keepdims=True), (3, len(ballots)))

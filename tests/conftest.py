@@ -10,3 +10,9 @@ def cache(tmp_path_factory):
     """One cache for the run's workers, apart from the user's."""
     base = tmp_path_factory.getbasetemp()
     os.environ["MEMEFUSE_CACHE"] = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache")
+
+
+def pytest_collection_modifyitems(items):
+    """The files that run real pipelines start first, so that neither worker is left with one at the end."""
+    slow = ["test_tasks.py", "test_pipeline.py", "test_msc_pipeline.py", "test_predict.py"]
+    items.sort(key=lambda item: slow.index(item.path.name) if item.path.name in slow else len(slow))

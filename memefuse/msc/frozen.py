@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 from memefuse.cache import digest
 from memefuse.encoders.embed import FeatureSources
-from memefuse.msc.neighbours import POOL, diffused, neighbour_mean
+from memefuse.msc.neighbours import BLEND, POOL, diffused, neighbour_mean
 from memefuse.params.voters import MscParams
 from memefuse.samples import Samples
 from memefuse.voters.base import centre_of, centred, unit
@@ -52,7 +52,7 @@ class FrozenInputs:
         if "pool" in self.saved and len(x):
             own = torch.tensor([self.places.get(name, -1) for name in samples.ids])
             pool, values = torch.from_numpy(self.saved["pool"]), torch.from_numpy(self.saved["diffused"])
-            context = neighbour_mean(x, pool, values, self.params.neighbours, own)
+            context = BLEND * neighbour_mean(x, pool, values, self.params.neighbours, own)
         versions = {"": x} | {view: self._joined(samples.view(view).features) for view in views}
         versions = {view: (GAIN * F.normalize(x + context)).to(self.place) for view, x in versions.items()}
         return lambda rows, view: versions[view][rows]

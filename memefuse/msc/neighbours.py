@@ -11,6 +11,7 @@ from torch.nn import functional as F
 
 POOL = 20_000  # rows that are kept to search in
 HOPS = 3
+BLEND = 0.4  # weight of the neighbours beside the row itself; more pulls rows unlike the training ones towards them
 
 
 def neighbour_mean(x: Tensor, pool: Tensor, values: Tensor, k: int, own: Tensor | None = None) -> Tensor:

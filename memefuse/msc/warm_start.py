@@ -15,7 +15,7 @@ from memefuse.decide.calibration import inverse_temperature, platt
 
 PENALTY = 1.0
 PSEUDO_WEIGHT = 0.3  # of a pseudo-labelled row, a labelled one weighing 1
-CURRICULUM = (0.3, 0.42, 0.54, 0.66, 0.78, 0.9)  # the share of the unlabelled rows taken on, round by round
+CURRICULUM = np.linspace(0.1, 0.9, 12).tolist()  # the share of the unlabelled rows taken on, round by round
 
 
 def with_bias(x: Tensor) -> Tensor:

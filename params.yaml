@@ -38,6 +38,8 @@ demo:
 runtime:  # changes the speed only, and reruns no stage
   device: auto  # auto, cpu, cuda, cuda:1, mps
   workers: null  # threads; null uses every core
+  processes: 1  # that fine-tune bert, uniter or clip together, one for each GPU (docs/scale.md)
+  cluster: null  # the address of a Ray cluster for ocr, embed and views, or auto; null stays in this process
 
 ocr:  # reads the text of rows that have none
   engine: rapidocr  # rapidocr, easyocr or none

@@ -15,6 +15,7 @@ __all__ = ["InputError", "load"]
 # Each library reads its switch on import, so they are set before any of them can load.
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("DVC_NO_ANALYTICS", "1")
+os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 
 
 def load(

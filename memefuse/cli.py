@@ -22,8 +22,9 @@ def _init(args: argparse.Namespace) -> int:
 
 
 def _run(args: argparse.Namespace) -> int:
-    from memefuse.project import dvc
+    from memefuse.project import clear_torn_files, dvc
 
+    clear_torn_files()
     return dvc(["repro", *args.rest]).returncode
 
 
@@ -45,7 +46,7 @@ def _check(args: argparse.Namespace) -> int:
 def _predict(args: argparse.Namespace) -> int:
     from memefuse.predict import Model
 
-    rows, failed = Model(args.model, args.voters, args.device).write(args.inputs, args.out)
+    rows, failed = Model(args.model, args.voters, args.device).write(args.inputs, args.out, args.cluster)
     if failed:
         print(f"error: {failed} of {rows} inputs could not be read in full; see the `error` column", file=sys.stderr)
     return 1 if failed else 0
@@ -115,6 +116,7 @@ def _parser() -> argparse.ArgumentParser:
     predict = command("predict", _predict, "classify images, folders or tables")
     predict.add_argument("inputs", nargs="+", metavar="INPUT")
     predict.add_argument("--out", type=Path, metavar="FILE.csv", help="without it, standard output")
+    predict.add_argument("--cluster", metavar="ADDRESS", help="of a Ray cluster that sees the same files, or auto")
     evaluate = command("evaluate", _evaluate, "score a bundle on labelled rows")
     evaluate.add_argument("table", metavar="TABLE")
     for sub in (predict, evaluate):

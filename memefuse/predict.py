@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,8 +14,11 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 from pydantic import ValidationError
+from threadpoolctl import ThreadpoolController
 
 from memefuse.bundle import POLICY, encoder_folder, read_manifest
+from memefuse.cluster import CHUNK as WORKER_CHUNK
+from memefuse.cluster import spread
 from memefuse.data.images import ImageSource, load_image
 from memefuse.data.inputs import iter_inputs
 from memefuse.data.prepare import read_labelled
@@ -46,10 +49,12 @@ class Result(NamedTuple):
 class Model:
     """An opened bundle."""
 
-    def __init__(self, path: PathLike, voters: PathLike | None = None, device: str = "auto") -> None:
-        bundle, own = Path(path), None if voters is None else Path(voters)
+    def __init__(
+        self, path: PathLike, voters: PathLike | None = None, device: str = "auto", workers: int | None = None
+    ) -> None:
+        self._paths = bundle, own = Path(path), None if voters is None else Path(voters)
         try:
-            runtime = RuntimeParams(device=device)
+            self._runtime = runtime = RuntimeParams(device=device, workers=workers)
         except ValidationError as error:
             raise InputError(f"there is no device called {device}; choose auto, cpu, cuda, cuda:1 or mps") from error
         self._manifest = manifest = read_manifest(bundle)
@@ -57,6 +62,7 @@ class Model:
         self.task = self._policy.task
         self._reader = Reader(manifest.ocr, manifest.languages, runtime, bundle / "ocr")
         self._sources = FeatureSources(manifest.encoder, runtime, lambda model: encoder_folder(bundle, model))
+        self._blas = ThreadpoolController().select(internal_api="openblas")
         self._voters = {}
         for name in manifest.voters:
             folder = bundle / "voters" / name
@@ -112,20 +118,33 @@ class Model:
 
         features = self._sources.encode(set(self._manifest.features), images, legible)
         samples = Samples(objects(ids), objects(images), objects(legible), features)
-        ballots = [voter.ballot(name, samples) for name, voter in self._voters.items()]
+        with self._blas.limit(limits=1):  # NumPy's threads would spin afterwards, against the next meme's encoder
+            ballots = [voter.ballot(name, samples) for name, voter in self._voters.items()]
         fused = self._policy.fuse(ballots)
         decided, rule = self._policy.adjusted(fused, self._manifest.adjustment)
 
         # With nothing to read, the answer would be the training prior, which could pass for a verdict.
         read = pd.Series(np.any([ballot.informed for ballot in ballots], axis=0))
-        table = answers(self._policy, ballots, fused, decided, rule).where(read, axis=0)
+        table = answers(self._policy, ballots, fused, decided, rule)
+        table = table if read.all() else table.where(read, axis=0)
         errors = [
             error or ("" if ok else "nothing for the model to read") for error, ok in zip(errors, read, strict=True)
         ]
         table = pd.DataFrame({"id": ids, "split": "new"}).join(table).assign(text=texts, error=errors)
         return Result(table, fused.scores, decided)
 
-    def write(self, inputs: list[str], out: Path | None) -> tuple[int, int]:
+    def _tables(self, pairs: Iterable[Pair], cluster: str | None) -> Iterator[pd.DataFrame]:
+        if not cluster:
+            return (self.classify(chunk).table for chunk in batched(pairs, CHUNK))
+        bundle, voters = self._paths
+
+        def start(runtime: RuntimeParams) -> Callable[[list[Pair]], Result]:
+            return Model(bundle, voters, runtime.device, runtime.workers).classify
+
+        runtime = self._runtime.model_copy(update={"cluster": cluster})
+        return (result.table for result in spread(start, batched(pairs, WORKER_CHUNK), runtime))
+
+    def write(self, inputs: list[str], out: Path | None, cluster: str | None = None) -> tuple[int, int]:
         """Stream a CSV row for each image, folder entry or table row. Returns how many, and how many have an error."""
         if out and out.exists() and any(os.path.exists(path) and out.samefile(path) for path in inputs):
             raise InputError(f"--out {out} is also an input; choose another name")
@@ -134,8 +153,7 @@ class Model:
         draft = out.with_name(f"{out.name}.partial") if out and (out.is_file() or not out.exists()) else out
         target = draft.open("w", encoding="utf-8", newline="") if draft else nullcontext(sys.stdout)
         with target as file, progress("predict", None) as bar:
-            for chunk in batched(iter_inputs(inputs, self._manifest.source), CHUNK):
-                table = self.classify(chunk).table
+            for table in self._tables(iter_inputs(inputs, self._manifest.source), cluster):
                 write_csv(table, file, header=not rows)
                 rows, failed = rows + len(table), failed + int((table.error != "").sum())
                 bar.update(len(table))

@@ -72,6 +72,13 @@ def init(
         print(f"warning: nothing is committed yet, which `dvc exp run` needs: {commit.stderr.strip()}", file=sys.stderr)
 
 
+def clear_torn_files() -> None:
+    """A full disk leaves these empty, and DVC then refuses every run. It writes them again from its run cache."""
+    for path in (Path("dvc.lock"), Path(".dvc/tmp/rwlock")):
+        if path.is_file() and not path.stat().st_size:
+            path.unlink()
+
+
 def dvc(arguments: Sequence[str], folder: Path = Path(), quiet: bool = False) -> subprocess.CompletedProcess[str]:
     """Run DVC so that the stages' `python` is this one, whether or not its environment is activated."""
     if not (folder / "dvc.yaml").exists():

@@ -14,5 +14,5 @@ def cache(tmp_path_factory):
 
 def pytest_collection_modifyitems(items):
     """The files that run real pipelines start first, so that neither worker is left with one at the end."""
-    slow = ["test_tasks.py", "test_pipeline.py", "test_msc_pipeline.py", "test_predict.py"]
+    slow = ["test_tasks.py", "test_pipeline.py", "test_scale.py", "test_msc_pipeline.py", "test_predict.py"]
     items.sort(key=lambda item: slow.index(item.path.name) if item.path.name in slow else len(slow))

@@ -113,7 +113,6 @@ def test_text_in_an_undeclared_script_is_set_aside_or_refused():
 
 def test_requirements_pin_what_pyproject_declares():
     project = tomllib.loads((TEMPLATE / "pyproject.toml").read_text())["project"]
-    declared = {
-        re.match(r"[\w.-]+", line)[0] for line in project["dependencies"] + project["optional-dependencies"]["dev"]
-    }
-    assert declared == set(re.findall(r"^([\w.-]+)==", (TEMPLATE / "requirements.txt").read_text(), re.MULTILINE))
+    lines = sum(project["optional-dependencies"].values(), project["dependencies"])
+    declared = {re.match(r"[][\w.-]+", line)[0] for line in lines}
+    assert declared == set(re.findall(r"^(\S+)==", (TEMPLATE / "requirements.txt").read_text(), re.MULTILINE))

@@ -16,9 +16,11 @@ from torch import nn
 from memefuse.errors import InputError
 from memefuse.params.voters import TrainingParams
 from memefuse.voters.base import unit
+from memefuse.voters.checkpoint import Checkpoint
 from memefuse.voters.clip import domain_losses
-from memefuse.voters.finetune import classification_loss, classifier, optimise, rate_factor, shuffled_batches
+from memefuse.voters.finetune import classification_loss, classifier, shuffled_batches
 from memefuse.voters.kernel import CHUNK, GAMMA, exact, kernel, nystroem
+from memefuse.voters.loop import optimise, rate_factor
 
 quick = settings(max_examples=10, derandomize=True, deadline=None)
 generators = st.integers(0, 10**6).map(np.random.default_rng)
@@ -45,6 +47,7 @@ def trained(steps, dev_losses=(None,), slope=1.0, **changes):
         lambda step: dev_losses[step // steps - 1],
         training(**changes),
         "test",
+        Checkpoint(None, torch.device("cpu")),
     )
     return {name: parameter.item() for name, parameter in network.named_parameters()}
 

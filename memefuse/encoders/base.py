@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional as F
 
-from memefuse.encoders.device import Device, by_length
+from memefuse.encoders.device import Backoff, Device, by_length
 from memefuse.encoders.weights import TOKENIZER, is_clip
 from memefuse.parallel import batched
 from memefuse.samples import Picture, open_picture
@@ -69,9 +69,10 @@ class Encoder:
 
     def encode_images(self, pictures: Sequence[Picture | None], grid: int) -> Iterator[Encoded]:
         """Batch by batch: row numbers, with `embedding` and `regions`, the latter (batch, grid * grid, width)."""
+        fitted = Backoff(self.device)
 
         def work(rows: list[int]) -> Encoded:
-            embeddings, tokens = self.image_batch(self.pixels([pictures[row] for row in rows]))
+            embeddings, tokens = fitted(self.image_batch, self.pixels([pictures[row] for row in rows]))
             tokens = F.layer_norm(tokens.float().permute(0, 2, 3, 1), tokens.shape[1:2]).permute(0, 3, 1, 2)
             regions = F.adaptive_avg_pool2d(tokens.cpu(), grid).flatten(2).mT
             return rows, {"embedding": embeddings.float().cpu().numpy(), "regions": regions.half().contiguous().numpy()}
@@ -81,11 +82,12 @@ class Encoder:
 
     def encode_texts(self, texts: Sequence[str]) -> Iterator[Encoded]:
         """Batch by batch, shortest texts first: row numbers, with `embedding`."""
-        tokens = self.tokenize(texts)
+        tokens, fitted = self.tokenize(texts), Backoff(self.device)
 
         def work(batch: tuple[int, list[int]]) -> Encoded:
             width, rows = batch
-            return rows, {"embedding": self.text_batch([tokens[row] for row in rows], width).float().cpu().numpy()}
+            (embeddings,) = fitted(lambda part: (self.text_batch(part, width),), [tokens[row] for row in rows])
+            return rows, {"embedding": embeddings.float().cpu().numpy()}
 
         budget = 8192 if self.device.place.type == "cuda" else 1024
         return self.device.map(work, by_length([len(row) for row in tokens], budget))

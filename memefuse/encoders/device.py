@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import sys
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
+from torch import Tensor
 
 from memefuse.errors import InputError
 from memefuse.parallel import batched, cores, threaded
@@ -37,7 +41,7 @@ class Device:
             torch.set_num_threads(runtime.workers)
         return cls(place, torch.bfloat16 if native else torch.float32, runtime.workers or cores())
 
-    def put(self, tensor: torch.Tensor) -> torch.Tensor:
+    def put(self, tensor: Tensor) -> Tensor:
         """On the device. From pinned memory, the copy to a GPU leaves this thread free to queue the model."""
         cuda = self.place.type == "cuda"
         return (tensor.pin_memory() if cuda else tensor).to(self.place, non_blocking=cuda)
@@ -66,6 +70,27 @@ class Device:
             yield from threaded(run, batches, threads)
         finally:
             torch.set_num_threads(before)
+
+
+class Backoff:
+    """Runs a model on a batch, in smaller parts from the first time that the device's memory runs out."""
+
+    def __init__(self, device: Device) -> None:
+        # A GPU runs one batch at a time anyway; taking turns keeps only that batch's states in its memory.
+        self.turn = nullcontext() if device.place.type == "cpu" else threading.Lock()
+        self.most = sys.maxsize
+
+    def __call__(self, model: Callable[[Any], tuple[Tensor, ...]], batch: Any) -> tuple[Tensor, ...]:
+        with self.turn:
+            while True:
+                size = min(self.most, len(batch))
+                try:
+                    parts = [model(batch[start : start + size]) for start in range(0, len(batch), size)]
+                    return parts[0] if len(parts) == 1 else tuple(map(torch.cat, zip(*parts, strict=True)))
+                except torch.OutOfMemoryError as error:
+                    if size == 1:
+                        raise InputError("runtime.device: the GPU has no memory left; free it, or use cpu") from error
+                    self.most = size // 2
 
 
 def by_length(lengths: Sequence[int], tokens: int = 1024, step: int = 4) -> list[tuple[int, list[int]]]:

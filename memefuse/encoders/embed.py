@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ import numpy as np
 from safetensors.numpy import load, save
 
 from memefuse.cache import Store
+from memefuse.cluster import CHUNK, spread
 from memefuse.encoders.weights import folder_stamp, modalities, model_folder
 from memefuse.parallel import batched, progress
 from memefuse.params.sections import EncoderParams, RuntimeParams
@@ -36,9 +37,18 @@ class Embedder:
         return open_encoder(self.folder, Device.choose(self.runtime), self.geometry)
 
     def _batches(self, modality: str, inputs: Sequence) -> Iterator[Encoded]:
+        if self.runtime.cluster:
+            return self._on_cluster(modality, inputs)
         if modality == "image":
             return self.encoder.encode_images(inputs, self.grid)
         return self.encoder.encode_texts(inputs)
+
+    def _on_cluster(self, modality: str, inputs: Sequence) -> Iterator[Encoded]:
+        def start(runtime: RuntimeParams) -> Callable[[list], Arrays]:
+            return partial(Embedder(self.folder, self.geometry, self.grid, runtime).encode, modality)
+
+        parts = spread(start, batched(inputs, CHUNK), self.runtime)
+        return zip(batched(range(len(inputs)), CHUNK), parts, strict=True)
 
     def encode(self, modality: str, inputs: Sequence) -> Arrays:
         """Arrays with a row for each picture or text, NaN for None or "". Nothing is stored."""

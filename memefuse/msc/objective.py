@@ -11,6 +11,7 @@ from memefuse.msc.selection import FreeMatch, consistent_selection, fixmatch
 from memefuse.params.voters import MscParams
 
 FAIRNESS_WEIGHT = 0.001
+torch.serialization.add_safe_globals([FreeMatch])  # checkpoints hold its running means
 
 
 class Objective:

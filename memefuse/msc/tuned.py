@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +43,7 @@ class TunedInputs:
 
     def bind(self, samples: Samples, views: list[str]) -> Lookup:
         assert self.context.augmentation
-        texts, draws = {"": samples.texts.tolist()}, count()
+        texts = {"": samples.texts.tolist()}
         for view in views if "text" in self.names else ():
             texts[view] = text_view(texts[""], view, self.context.augmentation, self.runtime)
 
@@ -56,7 +55,7 @@ class TunedInputs:
         def image(rows: np.ndarray, view: str) -> Tensor:
             pictures = samples.images[rows].tolist()
             if view:  # drawn anew at every step
-                pictures = [altered(picture, view, f"{self.context.seed}/{next(draws)}") for picture in pictures]
+                pictures = [altered(picture, view, str(torch.randint(2**62, ()).item())) for picture in pictures]
             pixels = self.encoders["image"].pixels(pictures).permute(0, 3, 1, 2)
             return self.pretrained["image"](pixels).last_hidden_state[:, 0]
 

@@ -6,13 +6,15 @@ import hashlib
 import json
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from memefuse.cache import Store
+from memefuse.cluster import CHUNK, spread
 from memefuse.data.images import ImageSource, load_image
 from memefuse.ocr.languages import RIGHT_TO_LEFT, check_languages, engine_languages
 from memefuse.ocr.lines import legible
@@ -66,6 +68,8 @@ class Reader:
         return [reading.text for reading in readings]
 
     def readings(self, images: Iterable[ImageSource]) -> Iterator[Reading]:
+        if self.runtime.cluster:
+            return chain.from_iterable(spread(self._on_worker, batched(images, CHUNK), self.runtime))
         engine, right_to_left = self._engine, not RIGHT_TO_LEFT.isdisjoint(self._codes)
 
         def read(source: ImageSource) -> Reading:
@@ -73,6 +77,10 @@ class Reader:
             return Reading(in_reading_order(lines, right_to_left), unreadable)
 
         return threaded(read, images, self._workers)
+
+    def _on_worker(self, runtime: RuntimeParams) -> Callable[[list[ImageSource]], list[Reading]]:
+        reader = Reader(self.params, self.languages, runtime, self._folder)
+        return lambda images: list(reader.readings(images))
 
     def warn_of_unreadable(self, readings: Sequence[Reading]) -> None:
         count = sum(reading.unreadable for reading in readings)

@@ -55,6 +55,8 @@ class DemoParams(Section):
 class RuntimeParams(Section):
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     workers: Count | None = None
+    processes: Count = 1
+    cluster: str | None = None
 
 
 class OcrParams(Section):

@@ -17,6 +17,7 @@ INPUTS = Path("features/inputs")
 FUSED = Path("features/fused.parquet")
 DECISIONS = Path("features/decisions.parquet")
 VOTERS = Path("models/voters")
+CHECKPOINTS = Path("models/checkpoints")  # no stage's output, so DVC leaves it when a stage starts again
 POLICY = Path("models/policy.json")
 BUNDLE = Path("models/bundle")
 REPORTS = Path("reports")

@@ -21,7 +21,7 @@ from memefuse.pipeline.files import DEMO, OWN_VOTERS
 from memefuse.voters import voter_class
 
 ENCODING = ("encoders/*.py", "data/images.py", "samples.py", "pipeline/features.py")
-FINETUNING = (*ENCODING, "voters/finetune.py", "voters/networks.py")
+FINETUNING = (*ENCODING, "voters/finetune.py", "voters/loop.py", "voters/networks.py")
 DECIDING = ("decide/*.py", "scores.py", "task.py", "pipeline/results.py")
 REPORTING = ("report/*.*", "evaluation.py", "comparison.py", "data/images.py", "data/labels.py", "voters/base.py")
 VOTER_CODE = {

@@ -42,6 +42,7 @@ class Voter(ABC, Generic[P]):
         self.params, self.task, self.context, self.runtime = params, task, context, runtime
         self.curves: list[dict[str, float]] = []  # figures by `step`, which become DVC plots
         self.held_out: np.ndarray | None = None  # scores of the training rows, if `fit` gets them for nothing
+        self.checkpoint: Path | None = None  # a file that outlives an interrupted `fit` with these inputs
 
     @property
     def folds(self) -> int | None:

@@ -1,10 +1,9 @@
-"""The one fine-tuning loop, and the voter that bert, uniter and clip specialise."""
+"""The fine-tuned voter that bert, uniter and clip specialise."""
 
 from __future__ import annotations
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -14,75 +13,16 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from memefuse.encoders.device import Device, by_length
-from memefuse.errors import InputError
 from memefuse.parallel import progress
 from memefuse.params.voters import BertParams, ClipVoterParams, TrainingParams, UniterParams
 from memefuse.samples import Samples
 from memefuse.voters.base import Training, Voter
+from memefuse.voters.checkpoint import Checkpoint
+from memefuse.voters.loop import optimise
+from memefuse.voters.team import rank
 
-B = TypeVar("B")
 P = TypeVar("P", bound=BertParams | UniterParams | ClipVoterParams)
 MOST_EPOCHS = 10  # that min_steps can ask for
-
-
-def optimise(
-    network: nn.Module,
-    epochs: Sequence[Sequence[B]],
-    loss_of: Callable[[B], Tensor],
-    after_epoch: Callable[[int], float | None],
-    params: TrainingParams,
-    title: str,
-) -> None:
-    """AdamW with warm-up over the batches of `epochs`.
-
-    `after_epoch` gets the number of steps so far. If it returns a loss and `patience` is set, the best epoch is kept.
-    Parameters under `network.pretrained` take `learning_rate`, and the others `new_learning_rate`.
-    """
-    trained = {name: p for name, p in network.named_parameters() if p.requires_grad}
-    groups: dict[tuple[float, float], list[Tensor]] = {}
-    for name, p in trained.items():
-        rate = params.learning_rate if name.startswith("pretrained.") else params.new_learning_rate
-        groups.setdefault((rate or params.learning_rate, params.weight_decay * (p.ndim > 1)), []).append(p)
-    optimiser = torch.optim.AdamW(
-        [{"params": members, "lr": rate, "weight_decay": decay} for (rate, decay), members in groups.items()],
-        betas=(params.adam_betas[0], params.adam_betas[1]),
-        eps=params.adam_epsilon,
-        fused=True,
-    )
-    total = sum(map(len, epochs))
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: rate_factor(step, total, params))
-    best, best_weights, waited = math.inf, {}, 0
-    with progress(title, total, "steps") as bar:
-        for batches in epochs:
-            network.train()
-            for batch in batches:
-                loss = loss_of(batch)
-                if not loss.isfinite():
-                    raise InputError(f"{title}: the loss is no longer finite; lower its learning_rate")
-                loss.backward()
-                if params.clip_norm:
-                    nn.utils.clip_grad_norm_(trained.values(), params.clip_norm, foreach=True)
-                optimiser.step()
-                optimiser.zero_grad()
-                schedule.step()
-                bar.update()
-            network.eval()
-            dev_loss = after_epoch(schedule.last_epoch)
-            if dev_loss is None or params.patience is None:
-                continue
-            waited = 0 if dev_loss < best else waited + 1
-            if not waited:
-                best, best_weights = dev_loss, {name: p.detach().clone() for name, p in trained.items()}
-            elif waited >= params.patience:
-                break
-    network.load_state_dict(best_weights, strict=False)
-
-
-def rate_factor(step: int, total: int, params: TrainingParams) -> float:
-    warmup = round(params.warmup_fraction * total)
-    if step < warmup:
-        return (step + 1) / warmup
-    return (total - step) / max(total - warmup, 1) if params.decay == "linear" else 1.0
 
 
 def shuffled_batches(lengths: np.ndarray, params: TrainingParams, random: np.random.Generator) -> list[np.ndarray]:
@@ -161,14 +101,17 @@ class Finetuned(Voter[P]):
 
         def loss_of(batch: np.ndarray) -> Tensor:
             # Half of the rows come as they are, and the rest as one of their views.
-            chosen = random.integers(0, len(names) or 1, len(batch)) + 1
-            chosen *= (random.random(len(batch)) < 0.5) & bool(names)
-            rows = [versions[version][row] for version, row in zip(chosen, batch, strict=True)]
+            draw = np.random.default_rng([self.context.seed, len(self.curves), *batch])
+            chosen = draw.integers(0, len(names) or 1, len(batch)) + 1
+            chosen *= (draw.random(len(batch)) < 0.5) & bool(names)
+            own = np.arange(len(batch))[rank() :: self.runtime.processes]
+            share, own = len(own) / len(batch), own if len(own) else np.zeros(1, int)
+            rows = [versions[chosen[place]][batch[place]] for place in own]
             with self.device.autocast():
                 hidden = self.upper(rows, max(map(len, rows))).float()
-            loss = classification_loss(self._logits(hidden), data.targets[batch], self.task.exclusive)
+            loss = classification_loss(self._logits(hidden), data.targets[batch[own]], self.task.exclusive)
             losses.append(loss.item())
-            return loss + self.further_loss(hidden)
+            return share * (loss + self.further_loss(hidden))
 
         def after_epoch(step: int) -> float | None:
             point = {"step": step, "train_loss": float(np.mean(losses))}
@@ -179,7 +122,9 @@ class Finetuned(Voter[P]):
             self.curves.append(point)
             return point.get("dev_loss")
 
-        optimise(self.network, epochs, loss_of, after_epoch, settings, type(self).__name__)
+        checkpoint = Checkpoint(self.checkpoint, self.device.place, curves=self.curves, losses=losses)
+        shared = self.runtime.processes > 1
+        optimise(self.network, epochs, loss_of, after_epoch, settings, type(self).__name__, checkpoint, shared)
 
     def settled(self) -> P:
         losses = [point["dev_loss"] for point in self.curves if "dev_loss" in point]

@@ -23,7 +23,8 @@ from memefuse.msc.warm_start import warm_start
 from memefuse.params.voters import MscParams
 from memefuse.samples import Samples
 from memefuse.voters.base import Training, Voter
-from memefuse.voters.finetune import optimise
+from memefuse.voters.checkpoint import Checkpoint
+from memefuse.voters.loop import optimise
 from memefuse.voters.networks import load_new_layers, save_new_layers
 
 if TYPE_CHECKING:
@@ -134,7 +135,8 @@ class Msc(Voter[MscParams]):
 
         stretch = math.ceil(steps / POINTS) if params.encoders == "frozen" else per_epoch
         stretches = [range(start, min(start + stretch, steps)) for start in range(0, steps, stretch)]
-        optimise(self.network, stretches, loss_of, record, params.training, "MSC")
+        checkpoint = Checkpoint(self.checkpoint, self.device.place, curves=self.curves, freematch=objective.freematch)
+        optimise(self.network, stretches, loss_of, record, params.training, "MSC", checkpoint)
 
     def _warm_start(self, x: Tensor, labels: Tensor) -> None:
         assert isinstance(self.inputs, FrozenInputs) and self.context.encoder

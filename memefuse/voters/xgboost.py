@@ -54,6 +54,7 @@ class XGBoost(Voter[XGBoostParams]):
 
     def fit(self, data: Training) -> None:
         if self.params.encoder == "tuned":
+            self.tuned.checkpoint = self.checkpoint
             self.tuned.fit(data)
         embeddings, self.basis = self._embeddings(data.samples), {}
         for name, x in embeddings.items():

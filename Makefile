@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint install
+.PHONY: run test lint gpu install
 
 run: install  ## the pipeline, on the built-in demo unless params.yaml names data
 	$(BIN)/memefuse run
@@ -14,6 +14,11 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+gpu: install  ## on a machine with CUDA, where the tests use it by themselves; DATA is a folder of memes with texts
+	$(BIN)/python -c 'import torch; assert torch.cuda.is_available(), "there is no CUDA device"'
+	$(BIN)/pytest tests/test_encoders.py tests/test_faults.py tests/test_tasks.py tests/test_voters.py
+	$(BIN)/python -m benchmarks embed $(DATA) --device cuda
 
 install: $(VENV)/installed
 

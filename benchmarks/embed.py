@@ -14,8 +14,9 @@ import torch
 from PIL import Image
 from torch.utils.data import DataLoader
 
-from benchmarks.clock import timed
+from benchmarks.clock import matrix_rate, timed
 from memefuse.data.prepare import prepare
+from memefuse.encoders.clip import ClipEncoder
 from memefuse.encoders.device import Device
 from memefuse.encoders.embed import FeatureSources
 from memefuse.params.files import check_params
@@ -51,6 +52,14 @@ def open_clip_loop(name: str, content: pd.DataFrame, device: Device, tuned: bool
     return timed(lambda: loop(content))
 
 
+def operations(content: pd.DataFrame, encoder: ClipEncoder) -> float:
+    """In the blocks' linear layers, 24 width² for each token and block; the last block needs a quarter of that."""
+    image, text = encoder.config["vision_cfg"], encoder.config["text_cfg"]
+    patches = len(content) * ((encoder.side // image["patch_size"]) ** 2 + 1)
+    words = sum(map(len, encoder.tokenize(content.text.tolist())))
+    return sum(n * 24 * t["width"] ** 2 * (t["layers"] - 0.75) for n, t in ((patches, image), (words, text)))
+
+
 def run(data: Path, model: str = "ViT-B-32-quickgelu", rows: int | None = None, device: str = "auto") -> dict:
     params = check_params({"data.path": str(data.resolve()), "clip.model": model, "runtime.device": device})
     content = prepare(params.data, None).content.query("image != '' and text != ''")
@@ -66,6 +75,9 @@ def run(data: Path, model: str = "ViT-B-32-quickgelu", rows: int | None = None, 
     result = {"pairs": len(content), "pairs a second": len(content) / seconds}
     result |= {"plain loop": len(content) / plain, "ratio to plain": plain / seconds}
     result |= {"tuned loop": len(content) / tuned, "ratio to tuned": tuned / seconds}
+    if (encoder := sources.main["image"].encoder).standard:
+        rate = matrix_rate(place)
+        result |= {"machine, GFLOP/s": rate / 1e9, "share of it": operations(content, encoder) / seconds / rate}
     for column in COLUMNS:
         cosines = torch.cosine_similarity(*(torch.from_numpy(np.stack(table[column])) for table in (ours, exact)))
         name = column.removesuffix("_embedding")

@@ -36,7 +36,7 @@ def optimise(
     optimiser = _adamw(trained, params)
     steps = [(batch, place == len(batches)) for batches in epochs for place, batch in enumerate(batches, 1)]
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: rate_factor(step, len(steps), params))
-    parts = {"optimiser": optimiser, "schedule": schedule}
+    parts: dict[str, Any] = {"optimiser": optimiser, "schedule": schedule}
     best: dict[str, Any] = {"loss": math.inf, "weights": {}, "waited": 0}
     if saved := checkpoint.restore():
         network.load_state_dict(saved["weights"], strict=False)

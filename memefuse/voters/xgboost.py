@@ -56,6 +56,7 @@ class XGBoost(Voter[XGBoostParams]):
         if self.params.encoder == "tuned":
             self.tuned.checkpoint = self.checkpoint
             self.tuned.fit(data)
+            self.tuned.clip.half().float()  # rounded as it is saved, so that the trees learn the bundle's features
         embeddings, self.basis = self._embeddings(data.samples), {}
         for name, x in embeddings.items():
             centre = self.basis[f"{name}.centre"] = centre_of(x)

@@ -17,8 +17,8 @@ lint: install
 
 gpu: install  ## on a machine with CUDA, where the tests use it by themselves; DATA is a folder of memes with texts
 	$(BIN)/python -c 'import torch; assert torch.cuda.is_available(), "there is no CUDA device"'
-	$(BIN)/pytest tests/test_encoders.py tests/test_faults.py tests/test_tasks.py tests/test_voters.py
-	$(BIN)/python -m benchmarks embed $(DATA) --device cuda
+	$(BIN)/pytest tests/test_cuda.py tests/test_encoders.py tests/test_faults.py tests/test_tasks.py tests/test_voters.py
+	$(BIN)/python -m benchmarks embed $(DATA) --device cuda --rows 20480
 
 install: $(VENV)/installed
 

@@ -66,7 +66,7 @@ def run(data: Path, rows: int = 1000, device: str = "auto") -> dict:
     voter = Bert(params.bert, labels.task, Context(seed=0), params.runtime)
     training, _ = training_data(voter, samples, labels.split, labels.truth, np.arange(len(samples)))
     training = training.only(np.random.default_rng(0).permutation(len(training.samples))[:rows])
-    result = {}
+    result, rate = {}, matrix_rate(voter.device)  # first, so that neither side pays for waking a GPU
     for name, work in (
         ("Trainer", lambda: trainer(training, params.bert)),
         ("ours", lambda: voter.fit(training) or voter.predict(training.dev)),
@@ -81,5 +81,5 @@ def run(data: Path, rows: int = 1000, device: str = "auto") -> dict:
     operations = tokens * passes * 24 * voter.bert.config.hidden_size**2
     return result | {
         "ratio": result["Trainer, seconds"] / result["ours, seconds"],
-        "share of the matrix rate": operations / result["ours, seconds"] / matrix_rate(voter.device),
+        "share of the matrix rate": operations / result["ours, seconds"] / rate,
     }

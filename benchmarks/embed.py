@@ -24,6 +24,7 @@ from memefuse.pipeline.features import write_embeddings
 from memefuse.pipeline.files import CLIP
 
 COLUMNS = ["image_embedding", "text_embedding"]
+PLAIN_ROWS = 512  # the plain loop has no start-up cost to spread, so a few batches give its rate
 
 
 def open_clip_loop(name: str, content: pd.DataFrame, device: Device, tuned: bool) -> tuple[float, pd.DataFrame]:
@@ -40,9 +41,10 @@ def open_clip_loop(name: str, content: pd.DataFrame, device: Device, tuned: bool
     @torch.inference_mode()
     def loop(rows: pd.DataFrame) -> pd.DataFrame:
         pairs, parts = list(zip(rows.image, rows.text, strict=True)), []
-        size = 256 if tuned and device.place.type == "cuda" else 32
-        for images, texts in DataLoader(pairs, size, num_workers=device.workers * tuned, collate_fn=collate):
-            encoded = model.encode_image(images.to(device.place, dtype)), model.encode_text(texts.to(device.place))
+        gpu, workers = tuned and device.place.type == "cuda", device.workers * tuned
+        for batch in DataLoader(pairs, 256 if gpu else 32, num_workers=workers, collate_fn=collate, pin_memory=gpu):
+            images, texts = (part.to(device.place, non_blocking=gpu) for part in batch)
+            encoded = model.encode_image(images.to(dtype)), model.encode_text(texts)
             parts += zip(*(x.float().cpu().numpy() for x in encoded), strict=True)
         table = pd.DataFrame(parts, columns=COLUMNS)
         table.to_parquet("baseline.parquet")
@@ -64,16 +66,19 @@ def run(data: Path, model: str = "ViT-B-32-quickgelu", rows: int | None = None, 
     params = check_params({"data.path": str(data.resolve()), "clip.model": model, "runtime.device": device})
     content = prepare(params.data, None).content.query("image != '' and text != ''")
     content = content.drop_duplicates("image_hash").drop_duplicates("text").iloc[:rows]
+    if rows and rows > len(content):  # the same files again, as new pictures with new texts
+        content, names = content.iloc[np.arange(rows) % len(content)], [str(n) for n in range(rows)]
+        content = content.assign(id=names, image_hash=names, text=content.text + " " + names)
     sources, place = FeatureSources(params.clip.encoder(), params.runtime), Device.choose(params.runtime)
     sources.encode({"image", "text"}, content.image[:2].tolist(), content.text[:2].tolist())
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         os.environ["MEMEFUSE_CACHE"] = scratch
         seconds, _ = timed(lambda: write_embeddings(content, sources))
-        ours = pd.read_parquet(CLIP)
-        plain, exact = open_clip_loop(model, content, place, tuned=False)
+        ours = pd.read_parquet(CLIP).head(PLAIN_ROWS)
+        plain, exact = open_clip_loop(model, content.head(PLAIN_ROWS), place, tuned=False)
         tuned, _ = open_clip_loop(model, content, place, tuned=True)
     result = {"pairs": len(content), "pairs a second": len(content) / seconds}
-    result |= {"plain loop": len(content) / plain, "ratio to plain": plain / seconds}
+    result |= {"plain loop": len(exact) / plain, "ratio to plain": plain / len(exact) * len(content) / seconds}
     result |= {"tuned loop": len(content) / tuned, "ratio to tuned": tuned / seconds}
     if (encoder := sources.main["image"].encoder).standard:
         rate = matrix_rate(place)

@@ -118,7 +118,7 @@ class Project:
     def predictions(self):
         return pd.read_csv(self / "reports/predictions.csv", dtype={"id": str}).set_index("id")
 
-    def assert_bundle_agrees(self, **options):
+    def assert_bundle_agrees(self, within=0.005, **options):
         """The test rows get the pipeline's answers from the bundle: together, shuffled and alone."""
         model, rows = memefuse.load(self / "models/bundle", **options), read_rows(self.data / "test.csv")
         for batch in (rows, random.Random(0).sample(rows, 7), rows[:1], rows[5:6]):
@@ -126,4 +126,4 @@ class Project:
             expected = self.predictions().loc[[row["id"] for row in batch]]
             assert found.label.tolist() == expected.label.tolist()
             for column in expected.filter(like="score"):
-                np.testing.assert_allclose(found[column], expected[column], atol=0.005, err_msg=column)
+                np.testing.assert_allclose(found[column], expected[column], atol=within, err_msg=column)

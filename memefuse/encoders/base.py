@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps
 from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional as F
+from torch.utils.data import DataLoader
 
 from memefuse.encoders.device import Backoff, Device, by_length
+from memefuse.encoders.squares import squares
 from memefuse.encoders.weights import TOKENIZER, is_clip
 from memefuse.parallel import batched
-from memefuse.samples import Picture, open_picture
+from memefuse.samples import Picture
 
 Encoded = tuple[list[int], dict[str, np.ndarray]]
+MANY = 2048  # pictures, from which processes decode them for a GPU; threads would wait for the interpreter
 
 
 def open_tokenizer(folder: Path, max_length: int) -> Tokenizer:
@@ -52,33 +55,39 @@ class Encoder:
         raise NotImplementedError
 
     def pixels(self, pictures: Sequence[Picture | None]) -> Tensor:
-        """Normalised, as (batch, side, side, 3). A missing picture is plain grey."""
-        raw = torch.from_numpy(np.stack([np.asarray(self._square(picture)) for picture in pictures]))
-        mean, std = (torch.tensor(v, device=self.device.place).repeat(self.side) * 255 for v in (self.mean, self.std))
-        return self.device.put(raw).flatten(2).float().sub_(mean).div_(std).unflatten(2, (-1, 3))
+        """Normalised, as (batch, side, side, 3)."""
+        return self._normalised(squares(pictures, self.side, self.geometry))
 
-    def _square(self, picture: Picture | None) -> Image.Image:
-        size = (self.side, self.side)
-        if picture is None:
-            return Image.new("RGB", size, "grey")
-        # Decoding straight down to the input size would alias small lettering; twice that size does not.
-        image = open_picture(picture, at_least=2 * self.side)
-        if self.geometry == "crop":
-            return ImageOps.fit(image, size, Image.Resampling.BICUBIC)
-        return image.resize(size, Image.Resampling.BICUBIC)
+    def _normalised(self, raw: np.ndarray) -> Tensor:
+        mean, std = (torch.tensor(v, device=self.device.place).repeat(self.side) * 255 for v in (self.mean, self.std))
+        return self.device.put(torch.from_numpy(raw)).flatten(2).float().sub_(mean).div_(std).unflatten(2, (-1, 3))
 
     def encode_images(self, pictures: Sequence[Picture | None], grid: int) -> Iterator[Encoded]:
         """Batch by batch: row numbers, with `embedding` and `regions`, the latter (batch, grid * grid, width)."""
-        fitted = Backoff(self.device)
+        fitted, cuda = Backoff(self.device), self.device.place.type == "cuda"
+        decode = partial(squares, side=self.side, geometry=self.geometry)
 
-        def work(rows: list[int]) -> Encoded:
-            embeddings, tokens = fitted(self.image_batch, self.pixels([pictures[row] for row in rows]))
+        def model(raw: np.ndarray) -> tuple[Tensor, Tensor]:
+            embeddings, tokens = self.image_batch(self._normalised(raw))
             tokens = F.layer_norm(tokens.float().permute(0, 2, 3, 1), tokens.shape[1:2]).permute(0, 3, 1, 2)
-            regions = F.adaptive_avg_pool2d(tokens.cpu(), grid).flatten(2).mT
-            return rows, {"embedding": embeddings.float().cpu().numpy(), "regions": regions.half().contiguous().numpy()}
+            regions = F.adaptive_avg_pool2d(tokens if cuda else tokens.cpu(), grid)  # MPS pools only even shares
+            return embeddings.float(), regions.flatten(2).mT.half().contiguous()
 
-        size = 64 if self.device.place.type == "cuda" else 16
-        return self.device.map(work, list(batched(range(len(pictures)), size)))
+        def work(rows: list[int], raw: np.ndarray) -> Encoded:
+            embeddings, regions = fitted(model, raw)
+            return rows, {"embedding": embeddings.cpu().numpy(), "regions": regions.cpu().numpy()}
+
+        batches = list(batched(range(len(pictures)), 64 if cuda else 16))
+        if not cuda or len(pictures) < MANY:
+            return self.device.map(lambda rows: work(rows, decode([pictures[row] for row in rows])), batches)
+        # Arrays, unlike tensors, come back through a pipe, so a container's small /dev/shm does no harm.
+        loader: DataLoader = DataLoader(
+            pictures,  # type: ignore[arg-type]
+            batch_sampler=batches,
+            num_workers=min(self.device.workers, 16),
+            collate_fn=decode,
+        )
+        return map(torch.inference_mode()(work), batches, loader)
 
     def encode_texts(self, texts: Sequence[str]) -> Iterator[Encoded]:
         """Batch by batch, shortest texts first: row numbers, with `embedding`."""

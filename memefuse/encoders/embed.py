@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from safetensors.numpy import load, save
 
 from memefuse.cache import Store
 from memefuse.cluster import CHUNK, spread
@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from memefuse.encoders.base import Encoded, Encoder
 
 Arrays = dict[str, np.ndarray]
-REVISION = 1  # raise it when a change to the encoders or the image loader changes the vectors, so that none is reused
+REVISION = 2  # raise it when a change to the encoders or the image loader changes the vectors, so that none is reused
+LAYOUT = "layout"  # a store holds a NumPy record for each input, and their type under this key
 
 
 class Embedder:
@@ -64,17 +65,18 @@ class Embedder:
         new = store.missing(keys)
         with progress(title, len(new), f"{modality}s") as bar:
             for chunk in batched(self._batches(modality, [source[key] for key in new]) if new else (), 8):
-                done = {
-                    new[row]: save({name: array[i] for name, array in batch.items()})
-                    for rows, batch in chunk
-                    for i, row in enumerate(rows)
-                }
-                store.update(done)
+                done: dict[str, bytes] = {}
+                for rows, batch in chunk:
+                    layout = [(name, array.dtype.str, array.shape[1:]) for name, array in batch.items()]
+                    records = np.asarray(np.rec.fromarrays(list(batch.values()), np.dtype(layout)))
+                    done |= {new[row]: records[i : i + 1].tobytes() for i, row in enumerate(rows)}
+                store.update(done | {LAYOUT: repr(layout).encode()})
                 bar.update(len(done))
 
         def read(rows: slice) -> Arrays:
-            stored = [load(store[key]) for key in keys[rows]]
-            return _blank({name: np.stack([row[name] for row in stored]) for name in stored[0]}, inputs[rows])
+            layout = ast.literal_eval(store[LAYOUT].decode())
+            records = np.frombuffer(bytearray().join(store[key] for key in keys[rows]), layout)
+            return _blank({name: records[name] for name, *_ in layout}, inputs[rows])
 
         return read
 

@@ -28,7 +28,7 @@ class Manifest(BaseModel):
     encoder: EncoderParams
     ocr: OcrParams
     languages: list[str]
-    source: Source  # the column and label names of the training data
+    source: Source  # the training data's column and label names, and its images' folder as seen from its table
     adjustment: AdjustmentParams
     files: dict[str, int] = {}  # the CRC-32 of each
 

@@ -46,7 +46,7 @@ def _check(args: argparse.Namespace) -> int:
 def _predict(args: argparse.Namespace) -> int:
     from memefuse.predict import Model
 
-    rows, failed = Model(args.model, args.voters, args.device).write(args.inputs, args.out, args.cluster)
+    rows, failed = Model(args.model, args.voters, args.device).write(args.inputs, args.out, args.cluster, args.images)
     if failed:
         print(f"error: {failed} of {rows} inputs could not be read in full; see the `error` column", file=sys.stderr)
     return 1 if failed else 0
@@ -55,8 +55,11 @@ def _predict(args: argparse.Namespace) -> int:
 def _evaluate(args: argparse.Namespace) -> int:
     from memefuse.predict import Model
 
-    print(json.dumps(Model(args.model, args.voters, args.device).evaluate(args.table), indent=2))
-    return 0
+    figures = Model(args.model, args.voters, args.device).evaluate(args.table, args.images)
+    print(json.dumps(figures, indent=2))
+    if figures["errors"]:
+        print(f"error: {figures['errors']} rows could not be read in full; `predict` says why", file=sys.stderr)
+    return 1 if figures["errors"] else 0
 
 
 def _score(args: argparse.Namespace) -> int:
@@ -121,6 +124,7 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.add_argument("table", metavar="TABLE")
     for sub in (predict, evaluate):
         sub.add_argument("--model", type=Path, default=Path("models/bundle"), metavar="BUNDLE")
+        sub.add_argument("--images", type=Path, metavar="DIR", help="the folder that a table's image cells start from")
         sub.add_argument("--voters", type=Path, metavar="DIR", help="the folder of your own voters' files")
         sub.add_argument("--device", default="auto", help="auto, cpu, cuda, cuda:1 or mps")
 

@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memefuse.errors import InputError
+from memefuse.errors import InputError, warn
 from memefuse.params import Params
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ ENGLISH_ONLY = ("bert-base-uncased", "bert-base-cased", "bert-large-uncased", "r
 
 
 def is_english(languages: list[str]) -> bool:
-    return {language.lower() for language in languages} == {"en"}
+    return set(languages) == {"en"}
 
 
 def choose_models(params: Params) -> Params:
@@ -48,7 +48,9 @@ def foreign_script(text: str, languages: list[str]) -> str:
     """The script, such as Cyrillic, of a text that English models would read as noise; otherwise ""."""
     if text.isascii() or not is_english(languages):
         return ""
-    letters = (letter for letter in unicodedata.normalize("NFKC", text) if letter.isalpha())
+    letters = [letter for letter in unicodedata.normalize("NFKC", text) if letter.isalpha()]
+    if len(set(letters)) < 2:  # a face, such as ಠ_ಠ
+        return ""
     scripts = Counter(unicodedata.name(letter, "LATIN").split()[0] for letter in letters)
     latin = scripts.pop("LATIN", 0)
     return scripts.most_common(1)[0][0].title() if scripts.total() > latin else ""
@@ -67,5 +69,5 @@ def without_unreadable(content: pd.DataFrame, languages: list[str]) -> tuple[pd.
         message = f"{len(unread)} rows, such as {unread.id.iloc[0]}: {unread.problem.iloc[0]}"
         if stray.mean() > STRAY_TEXTS:
             raise InputError(message)
-        print(f"warning: {message}. They are classified from their images (reports/unread_texts.csv).")
+        warn(f"{message}. They are classified from their images (reports/unread_texts.csv).")
     return content.assign(text=content.text.mask(stray, "")), unread

@@ -6,7 +6,7 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,7 +22,7 @@ from memefuse.cluster import spread
 from memefuse.data.images import ImageSource, load_image
 from memefuse.data.inputs import iter_inputs
 from memefuse.data.prepare import read_labelled
-from memefuse.data.tables import write_csv
+from memefuse.data.tables import cell_text, write_csv
 from memefuse.decide.answers import answers
 from memefuse.decide.policy import Policy
 from memefuse.encoders.embed import FeatureSources
@@ -30,13 +30,15 @@ from memefuse.errors import InputError
 from memefuse.languages import advice, foreign_script
 from memefuse.ocr.reader import Reader
 from memefuse.parallel import batched, progress, threaded
-from memefuse.params.sections import RuntimeParams
+from memefuse.params.sections import RuntimeParams, Source
 from memefuse.samples import Samples, objects
 from memefuse.scores import score
 from memefuse.voters import make_voter
 
 CHUNK = 512  # rows in memory at a time
 PathLike = str | os.PathLike[str]
+Given = ImageSource | None
+SINGLE = str | os.PathLike | bytes | Image.Image
 Pair = tuple[str, ImageSource | None, str]  # id, image, text
 
 
@@ -70,28 +72,27 @@ class Model:
             self._voters[name] = make_voter(name, settings, self.task, runtime, own)
             self._voters[name].load(folder)
 
-    def predict(
-        self, images: ImageSource | Iterable[ImageSource | None], texts: str | Iterable[str | None] | None = None
-    ) -> pd.DataFrame:
+    def predict(self, images: Given | Iterable[Given], texts: str | Iterable[str | None] | None = None) -> pd.DataFrame:
         """A row for each image: a path, a file's bytes, a Pillow image, or None for a text alone.
 
         A text that is not given is read off its image. An image that cannot be read has its reason under `error`.
         """
-        pictures = [images] if isinstance(images, str | os.PathLike | bytes | Image.Image) else list(images)
+        pictures = [images] if isinstance(images, SINGLE | None) else list(images)
         captions = [None] * len(pictures) if texts is None else [texts] if isinstance(texts, str) else list(texts)
         if len(captions) != len(pictures):
             raise InputError(f"there are {len(pictures)} images and {len(captions)} texts; pass None for a missing one")
         pairs: list[Pair] = []
         for row, (image, text) in enumerate(zip(pictures, captions, strict=True)):
             name = os.fspath(image) if isinstance(image, str | os.PathLike) else str(row)
-            absent = not isinstance(image, Image.Image) and pd.isna(image) is True
-            pairs.append((name, None if absent else image, "" if pd.isna(text) else str(text).strip()))
+            if not isinstance(image, SINGLE) and pd.isna(image) is not True:
+                raise InputError(f"image {row} is a {type(image).__name__}; pass a path, bytes or a Pillow image")
+            pairs.append((name, image if isinstance(image, SINGLE) else None, "" if pd.isna(text) else cell_text(text)))
         tables = [self.classify(chunk).table for chunk in batched(pairs or [("", None, "")], CHUNK)]
         return pd.concat(tables, ignore_index=True).head(len(pairs))
 
-    def evaluate(self, table: PathLike) -> dict[str, Any]:
+    def evaluate(self, table: PathLike, images: PathLike | None = None) -> dict[str, Any]:
         """The figures of metrics.json on labelled rows, with the number that could not be read in full."""
-        content, truth = read_labelled(self._manifest.source.model_copy(update={"path": str(table)}), self.task)
+        content, truth = read_labelled(self._source(images).model_copy(update={"path": str(table)}), self.task)
         results = []
         with progress("evaluate", len(content)) as bar:
             for chunk in batched(content.itertuples(index=False), CHUNK):
@@ -99,10 +100,19 @@ class Model:
                 bar.update(len(chunk))
         scores, decided = (np.concatenate([getattr(r, part) for r in results]) for part in ("scores", "decided"))
         errors = sum(int((result.table.error != "").sum()) for result in results)
+        if all(result.table.label.isna().all() for result in results):
+            raise InputError(f"{table}: no row could be read ({results[0].table.error[0]})")
         return score(self.task, truth, scores, decided) | {
             "errors": errors,
             "unlabelled": int(np.isnan(truth[:, 0]).sum()),
         }
+
+    def _source(self, images: PathLike | None) -> Source:
+        if images is None:
+            return self._manifest.source
+        if not os.path.isdir(images):
+            raise InputError(f"{images}: no such folder of images")
+        return self._manifest.source.model_copy(update={"images": os.path.abspath(images)})
 
     def classify(self, pairs: Sequence[Pair]) -> Result:
         ids, images, texts = (list(column) for column in zip(*pairs, strict=True))
@@ -144,16 +154,21 @@ class Model:
         runtime = self._runtime.model_copy(update={"cluster": cluster})
         return (result.table for result in spread(start, batched(pairs, WORKER_CHUNK), runtime))
 
-    def write(self, inputs: list[str], out: Path | None, cluster: str | None = None) -> tuple[int, int]:
+    def write(
+        self, inputs: list[str], out: Path | None, cluster: str | None = None, images: Path | None = None
+    ) -> tuple[int, int]:
         """Stream a CSV row for each image, folder entry or table row. Returns how many, and how many have an error."""
         if out and out.exists() and any(os.path.exists(path) and out.samefile(path) for path in inputs):
             raise InputError(f"--out {out} is also an input; choose another name")
         rows = failed = 0
+        tables = self._tables(iter_inputs(inputs, self._source(images)), cluster)
         # An earlier result stays until this one is whole. A device or a pipe is written as it is.
         draft = out.with_name(f"{out.name}.partial") if out and (out.is_file() or not out.exists()) else out
-        target = draft.open("w", encoding="utf-8", newline="") if draft else nullcontext(sys.stdout)
-        with target as file, progress("predict", None) as bar:
-            for table in self._tables(iter_inputs(inputs, self._manifest.source), cluster):
+        with ExitStack() as stack, progress("predict", None) as bar:
+            file = sys.stdout
+            for table in tables:
+                if draft and not rows:
+                    file = stack.enter_context(draft.open("w", encoding="utf-8", newline=""))
                 write_csv(table, file, header=not rows)
                 rows, failed = rows + len(table), failed + int((table.error != "").sum())
                 bar.update(len(table))

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from memefuse.errors import InputError
+from memefuse.errors import InputError, warn
 from memefuse.params.files import TEMPLATE, check_params, overlay, read_yaml, recipe, write_yaml
 from memefuse.upgrade import ORIGIN, record_origin
 
@@ -69,7 +69,7 @@ def init(
     git("add", *ours)
     author = [] if named else ["-c", "user.name=memefuse", "-c", "user.email=memefuse@localhost"]
     if (commit := git(*author, "commit", "-m", "Start a memefuse project", *ours)).returncode:
-        print(f"warning: nothing is committed yet, which `dvc exp run` needs: {commit.stderr.strip()}", file=sys.stderr)
+        warn(f"nothing is committed yet, which `dvc exp run` needs: {commit.stderr.strip()}")
 
 
 def clear_torn_files() -> None:

@@ -25,8 +25,15 @@ def record_origin(folder: Path, template: Path = TEMPLATE) -> None:
     (folder / ORIGIN).write_text(json.dumps(pipeline_hashes(template), indent=2) + "\n")
 
 
+def _origin(folder: Path) -> dict[str, str]:
+    try:
+        return dict(read_json(folder / ORIGIN))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{folder / ORIGIN} is damaged ({error}); restore it from git") from error
+
+
 def check_current(folder: Path = Path(), template: Path = TEMPLATE) -> None:
-    if (folder / ORIGIN).exists() and read_json(folder / ORIGIN) != pipeline_hashes(template):
+    if (folder / ORIGIN).exists() and _origin(folder) != pipeline_hashes(template):
         raise InputError("this project's stages are from another version of memefuse; run `memefuse upgrade`")
 
 
@@ -34,7 +41,7 @@ def upgrade(folder: Path = Path(), template: Path = TEMPLATE) -> Iterator[str]:
     """Says what it did to each file. An edited file stays, with the package's new one beside it."""
     if not (folder / ORIGIN).exists():
         raise InputError(f"there is no {ORIGIN} in {folder.resolve()}; run this in a folder made by `memefuse init`")
-    old, found, new = read_json(folder / ORIGIN), pipeline_hashes(folder), pipeline_hashes(template)
+    old, found, new = _origin(folder), pipeline_hashes(folder), pipeline_hashes(template)
     for name in sorted(old.keys() | new.keys()):
         if new.get(name) == found.get(name) or (name in found and new.get(name) == old.get(name)):
             continue

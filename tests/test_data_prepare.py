@@ -20,6 +20,7 @@ def splits(folder, **settings):
     [
         *[("0", "1"), ("False", "True"), ("no", "yes"), ("not funny", "funny"), ("Nonmisogynistic", "Misogynistic")],
         *[("safe", "gore"), ("none", "abuse"), ("wholesome", "hateful"), ("safe", "not safe"), ("cat", "dog")],
+        *[("safe", "not safe for work"), ("ok", "non-compliant"), ("normal", "notification"), ("unharmful", "harmful")],
     ],
 )
 def test_the_positive_class_comes_from_the_names_not_the_counts(tmp_path, classes):

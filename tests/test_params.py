@@ -27,6 +27,8 @@ from memefuse.params.files import RECIPES, TEMPLATE, check_params, load_params, 
         ({"fusion.low": 0.95}, "fusion: low must not be above high"),
         ({"data.extra": [{"pth": "x"}]}, "data.extra.0.pth: unknown key"),
         ({"voters": ["bert", "bert"]}, "listed twice"),
+        ({"fusion.weights": {"kernel": 0}}, "fusion.weights.kernel: 0 is not allowed; expected greater than 0"),
+        ({"data.languages": ["english"]}, "'english' is not an ISO 639 code"),
         ({"msc.reads": "text"}, "msc: "),
     ],
 )
@@ -107,6 +109,7 @@ def test_text_in_an_undeclared_script_is_set_aside_or_refused():
     kept, unread = without_unreadable(content, ["en"])
     assert kept.text.tolist() == ["", *["café ☕"] * 11] and unread.id.tolist() == ["0"]
     assert without_unreadable(content, ["en", "ru"])[0].equals(content)
+    assert without_unreadable(content.assign(text="( ಠ_ಠ )"), ["en"])[1].empty
     with pytest.raises(InputError, match="Cyrillic"):
         without_unreadable(content.head(3), ["en"])
 

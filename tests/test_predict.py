@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image, ImageDraw, ImageFont
@@ -67,7 +68,9 @@ def test_missing_text_is_read_off_any_kind_of_image(model, tmp_path):
 
 
 def test_python_takes_a_text_alone_and_no_rows_and_refuses_unequal_lists(model):
-    assert model.predict([None], ["sunny day"]).label.notna().all()
+    assert model.predict(None, "sunny day \ud83d").label.notna().all()
+    with pytest.raises(memefuse.InputError, match="image 0 is a ndarray"):
+        model.predict([np.zeros((8, 8, 3), np.uint8)])
     assert model.predict([]).empty
     with pytest.raises(memefuse.InputError, match="2 images and 1 texts"):
         model.predict(["a.png", "b.png"], ["one"])
@@ -77,10 +80,12 @@ def test_evaluate_gives_the_pipelines_figures(project, model, tmp_path):
     test = project / "features/demo/test"
     labels = pd.read_csv(next((project / "features/demo").rglob("test_labels.txt")), sep="\t", header=None)
     table = pd.read_csv(test / "Test.csv", sep="\t").merge(labels.set_axis(["file_name", *model.task.columns], axis=1))
-    table.to_csv(test / "labelled.tsv", sep="\t", index=False)
-    found = model.evaluate(test / "labelled.tsv")
-    (test / "labelled.tsv").unlink()
+    table.to_csv(tmp_path / "labelled.tsv", sep="\t", index=False)
+    found = model.evaluate(tmp_path / "labelled.tsv", images=test)
     assert found == pytest.approx(project.metrics()["test"] | {"errors": 0, "unlabelled": 0}, abs=1e-4)
+    table.drop(columns="Text Transcription").to_csv(tmp_path / "labelled.tsv", sep="\t", index=False)
+    with pytest.raises(memefuse.InputError, match="no row could be read"):
+        model.evaluate(tmp_path / "labelled.tsv")
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,9 @@ def test_upgrade_refreshes_old_files_and_keeps_edits_and_params(tmp_path):
     assert not (project / "stages/views.py").exists() and "seed: 7" in (project / "params.yaml").read_text()
     check_current(project, release)
     assert not list(upgrade(project, release))
+    (project / ".memefuse.json").write_text("<<<<<<< HEAD")
+    with pytest.raises(InputError, match="restore it from git"):
+        check_current(project, release)
 
 
 def test_cache_command_clears_only_what_memefuse_wrote(tmp_path, monkeypatch, capsys):

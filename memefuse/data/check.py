@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from memefuse.data.labels import memberships, some
+from memefuse.data.labels import memberships
 from memefuse.data.rows import Row
 from memefuse.data.scan import LOOK_BITS, Scan
 from memefuse.data.sources import ORDER
+from memefuse.errors import some
 from memefuse.task import Task
 
 BAND = 16  # bits

@@ -4,13 +4,27 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from pathlib import Path
 
 from memefuse.data.tables import TABLE_SUFFIXES, fold
 from memefuse.errors import InputError
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif", ".heic", ".heif"}
+SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("dev", "val", "valid", "validation", "development"), "dev"),
+    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("unlabelled", "unlabeled"), "unlabelled"),
+}
+
+
+@functools.lru_cache(1024)
+def split_named(name: str) -> str | None:
+    """The split that a table or a folder is named after."""
+    return SPLITS.get(re.sub(r"[ _-](set|data|split|images|seen|unseen)$", "", fold(name)))
 
 
 def absolute(path: str | Path) -> Path:
@@ -54,6 +68,11 @@ def is_image(path: str) -> bool:
     return os.path.isfile(path) and has_image_header(path)
 
 
+def _folder_key(path: str) -> str:
+    name = os.path.basename(os.path.dirname(path))
+    return split_named(name) or fold(name)
+
+
 class Finder:
     """Resolves a cell as a path from one of `folders`, else as the end of the path of one image under them."""
 
@@ -70,10 +89,18 @@ class Finder:
         wanted = fold(cell.removeprefix("./"))
         fits = [path for key, path in self._by_name.get(wanted.rpartition("/")[2], ()) if key.endswith(f"/{wanted}")]
         if len(fits) > 1:
-            fits = [path for path in fits if fold(os.path.basename(os.path.dirname(path))) == prefer] or fits
+            fits = [path for path in fits if _folder_key(path) == (split_named(prefer) or fold(prefer))] or fits
+        elif fits and (split := split_named(prefer)) and {split, _folder_key(fits[0])} in self._sharing_names:
+            fits = []  # another picture, in the folder of another split
         if len(fits) > 1 and len(set(map(os.path.realpath, fits))) > 1:
             raise InputError(f"{where}: {cell!r} fits both {fits[0]} and {fits[1]}; give its path, or set data.images")
         return fits[0] if fits else direct[0]
+
+    @functools.cached_property
+    def _sharing_names(self) -> set[frozenset[str]]:
+        """The pairs of splits whose folders use the same names for their images."""
+        groups = {frozenset(_folder_key(path) for _, path in fits) for fits in self._by_name.values() if len(fits) > 1}
+        return {frozenset(pair) for group in groups for pair in combinations(group & set(SPLITS.values()), 2)}
 
     @functools.cached_property
     def _by_name(self) -> dict[str, list[tuple[str, str]]]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from memefuse.data.rows import Marks, Row, label_key
-from memefuse.errors import InputError
+from memefuse.errors import InputError, some
 from memefuse.params.sections import Name
 from memefuse.task import Task
 
@@ -16,6 +16,7 @@ MAX_CLASSES = 2000
 YES = {"1", "true", "yes", "y", "positive", "pos"}
 NO = {"0", "-1", "false", "no", "n", "negative", "neg"}
 HARMLESS = {"safe", "benign", "none", "normal", "neutral", "clean", "ok", "okay", "fine", "harmless", "ham", "other"}
+HARMLESS |= {"compliant", "appropriate", "acceptable", "allowed"}
 HARMFUL = re.compile(r"hate|harmful|toxic|offensive|abus|misogyn|sexis|racis|spam|nsfw|unsafe|fake")
 
 
@@ -35,15 +36,19 @@ def infer_task(
         names = _names([*everything, Marks(tuple((name, 1.0) for name in declared))], path)
         classes = tuple(spelling.get(label_key(name), name) for name in names if label_key(name) != "none")
     if len(classes) < 2 - multilabel:
-        raise InputError(f"{path}: the training rows have one class only, {''.join(classes) or 'none'!r}; add another")
+        raise InputError(f"{path}: the training rows have one class only, {some(classes or ['none'])}; add another")
+    if multilabel and len({frozenset(marks.values) for marks in training if marks}) == 1:
+        raise InputError(f"{path}: every training row has the same labels, {some(classes)}; give each its own by name")
+    warnings, several = [], [row for row in labelled if row.label and len(row.label.values) != 1]
+    if not declared and 0 < len(several) <= max(1, len(labelled) // 100):
+        warnings.append(f"the task is multi-label only because of {len(several)} rows, such as {several[0].where}")
     subtypes = tuple(name for name in _names((row.subtypes for row in labelled), path) if label_key(name) != "none")
     if multilabel or len(classes) > 2:
         if subtypes or positive is not None:
             need = "subtypes need" if subtypes else "data.positive needs"
             raise InputError(f"{path}: {need} two classes and one label a row, but the labels are {some(classes)}")
-        return Task("multilabel" if multilabel else "multiclass", classes), []
+        return Task("multilabel" if multilabel else "multiclass", classes), warnings
 
-    warnings = []
     if positive is not None:
         if label_key(positive) not in map(label_key, classes):
             raise InputError(f"data.positive: {positive!r} is not one of the classes, {some(classes)}")
@@ -121,15 +126,14 @@ def _names(marks: Iterable[Marks | None], path: str) -> tuple[str, ...]:
     return tuple(spelling[key] for key in sorted(spelling, key=order))
 
 
-def _polarity(name: str) -> int:
+def _polarity(name: str) -> float:
     """Higher for the name that is likelier to be the one to flag."""
     key = label_key(name)
     if key in YES or key in NO:
         return 3 if key in YES else -3
     if negated := re.match(r"(not|non|no)[ _-]+|non(?!e$)|not(?=[a-z]{4})", key):
-        return 2 if key[negated.end() :] in HARMLESS else -2
+        rest = key[negated.end() :]
+        return 2 if rest.partition(" ")[0] in HARMLESS else -2 if HARMFUL.search(rest) else -0.5
+    if key.startswith(("un", "in")) and (key[2:] in HARMLESS or HARMFUL.match(key[2:])):
+        return -_polarity(key[2:]) * 2
     return -1 if key in HARMLESS else 1 if HARMFUL.search(key) else 0
-
-
-def some(names: Sequence[str]) -> str:
-    return ", ".join(map(repr, names[:12])) + (", ..." if len(names) > 12 else "")

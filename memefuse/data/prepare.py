@@ -17,7 +17,7 @@ from memefuse.data.scan import Scan, scan
 from memefuse.data.sources import read_source, read_sources
 from memefuse.data.splits import draw_splits
 from memefuse.data.tables import fold
-from memefuse.errors import InputError
+from memefuse.errors import InputError, warn
 from memefuse.params.sections import DataParams, Source
 from memefuse.task import Task
 
@@ -77,7 +77,11 @@ def prepare(data: DataParams, workers: int | None = None) -> Prepared:
 
 def read_labelled(source: Source, task: Task) -> tuple[pd.DataFrame, np.ndarray]:
     """Rows to score a trained model on: id, image and text, and their targets under its task (NaN where blank)."""
-    rows = read_source(source, "evaluate").rows
+    reading = read_source(source, "evaluate")
+    rows = [row for row in reading.rows if row.split == "test" and row.label] or reading.rows
+    if len(rows) < len(reading.rows):
+        reading.warnings.append(f"scored the {len(rows)} labelled test rows, of {len(reading.rows)} rows in all")
+    warn(*reading.warnings)
     if not any(row.label for row in rows):
         raise InputError(f"{source.path}: no row has a label")
     make_ids_unique(rows)

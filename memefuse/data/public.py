@@ -66,8 +66,10 @@ def _mami(table: Table) -> Table:
 
 
 def _mami_answers(table: Path) -> Path | None:
-    places = (table.parent / "test_labels.txt", table.parent.parent / "test_labels.txt")
-    return next((path for path in places if fold(table.stem) == "test" and path.is_file()), None)
+    folders = (table.parent, table.parent.parent) if fold(table.stem) == "test" else ()
+    return next(
+        (path for folder in folders for path in folder.glob("*.[tT][xX][tT]") if fold(path.stem) == "test_labels"), None
+    )
 
 
 def _is_harmeme(table: Table) -> bool:

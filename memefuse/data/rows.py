@@ -10,12 +10,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from memefuse.data.files import Finder
-from memefuse.data.tables import Cell, Table, column_key, fold
+from memefuse.data.files import SPLITS, Finder
+from memefuse.data.tables import IMAGE_NAME, Cell, Table, column_key, fold
 from memefuse.errors import InputError
 from memefuse.params.sections import Columns, Name
 
-# What a source is read for. Only the main source has splits, and only prediction does without labels.
+# What a source is read for. Extra sources have no splits, and only prediction does without labels.
 Purpose = Literal["main", "extra", "evaluate", "predict"]
 
 MAX_TEXT = 100_000  # characters
@@ -26,12 +26,6 @@ STANDARD = {
     "label": ("label", "labels", "class"),
     "subtypes": ("subtypes", "subtype"),
     "split": ("split",),
-}
-SPLITS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("dev", "val", "valid", "validation", "development"), "dev"),
-    **dict.fromkeys(("test", "testing"), "test"),
-    **dict.fromkeys(("unlabelled", "unlabeled"), "unlabelled"),
 }
 FLAGS = {**dict.fromkeys(("1", "true", "yes", "y", "x"), 1.0), **dict.fromkeys(("0", "false", "no", "n"), 0.0)}
 PLACEHOLDERS = {"na", "n/a", "#n/a", "nan", "null", "\\n", "-", "?"}
@@ -71,13 +65,19 @@ class LabelReader:
     def __init__(self, renames: Mapping[Name, Name]) -> None:
         self.renames = {label_key(old): str(new).strip() for old, new in renames.items()}
         self.names = functools.cache(self._names)
+        self.unused = {label_key(old): old for old in renames}
 
     def rename(self, name: str) -> str:
+        self.unused.pop(label_key(name), None)
         return self.renames.get(label_key(name), name)
 
     def _names(self, cell: Cell) -> Marks | None:
         if isinstance(cell, str) and re.fullmatch(r"""\[(\s*(['"]).*\2)?\s*\]""", cell):  # a list saved by pandas
             cell = tuple(name for _, name in re.findall(r"""(['"])(.*?)\1""", cell))
+        elif isinstance(cell, str) and re.fullmatch(r"\[\s*\d+([\s,]+\d+)*\s*\]", cell):
+            cell = tuple(re.findall(r"\d+", cell))
+        if isinstance(cell, tuple) and len(cell) > 2 and set(map(label_key, cell)) <= {"0", "1"}:
+            raise InputError("the label is a list of 0s and 1s; list the names, or give each label a 0/1 column")
         names: dict[str, str] = {}
         for given in cell.split("|") if isinstance(cell, str) else cell:
             if fold(given) in PLACEHOLDERS and label_key(given) not in self.renames:
@@ -143,9 +143,8 @@ def table_rows(
     as_flags: set[str] = set()
     for role, standard in STANDARD.items():
         unlabelled = purpose == "predict" or split == "unlabelled"
-        if (role in ("label", "subtypes") and unlabelled) or (
-            role == "split" and (purpose, split) != ("main", "train")
-        ):
+        splits = purpose in ("main", "evaluate") and split == "train"
+        if (role in ("label", "subtypes") and unlabelled) or (role == "split" and not splits):
             continue
         named = listed(getattr(columns, role))
         positions = [position(table, name) for name in named]
@@ -158,6 +157,8 @@ def table_rows(
             usual = (index for name in standard if (index := position(table, name)) is not None)
             if (first := next(usual, None)) is not None:
                 found[role] = [first]
+    if "image" not in found and len(named_images := _image_columns(table)) == 1:
+        found["image"] = named_images
     if "image" not in found and "text" not in found:
         raise no_column(table, "image", "image or text column")
     if "label" not in found and (purpose == "evaluate" or (purpose != "predict" and split == "train")):
@@ -181,13 +182,20 @@ def table_rows(
                 row.label, row.subtypes = label(cells), subtypes(cells)
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
-        row.image = image and find(image, where, prefer=fold(part) if part else stem.lower())
+        row.image = image and find(image, where, prefer=part or stem)
         rows.append(row)
     if purpose == "main" and "id" in found and found["id"] != found.get("image"):
         _refuse_repeated_ids(
             [row for row, record in zip(rows, table.records, strict=True) if record[1][found["id"][0]]]
         )
     return rows, set(found)
+
+
+def _image_columns(table: Table) -> list[int]:
+    """Those whose first cells are all the names of image files."""
+    named = re.compile(IMAGE_NAME + "$")
+    columns = ([str(cells[n]) for _, cells in table.records[:50] if cells[n]] for n in range(len(table.header)))
+    return [n for n, cells in enumerate(columns) if cells and all(named.search(c) and "://" not in c for c in cells)]
 
 
 def _refuse_repeated_ids(rows: list[Row]) -> None:

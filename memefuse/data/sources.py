@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from memefuse.data.files import Finder, absolute, entries, is_folder, is_image, walk
+from memefuse.data.files import Finder, absolute, entries, is_folder, is_image, split_named, walk
 from memefuse.data.public import MAMI_LABELS, PLAIN, PUBLIC, Layout, large_classes
-from memefuse.data.rows import SPLITS, STANDARD, LabelReader, Purpose, Row, listed, table_rows
-from memefuse.data.tables import TABLE_SUFFIXES, Table, column_key, fold, read_table, read_text
-from memefuse.errors import InputError
+from memefuse.data.rows import STANDARD, LabelReader, Purpose, Row, listed, table_rows
+from memefuse.data.tables import TABLE_SUFFIXES, Table, column_key, read_table, read_text
+from memefuse.errors import InputError, some
 from memefuse.params.sections import DataParams, Source
 
 ORDER = ("train", "dev", "test", "unlabelled")
@@ -41,12 +41,16 @@ def read_sources(data: DataParams) -> list[Reading]:
 def read_source(source: Source, purpose: Purpose) -> Reading:
     if not source.path or not os.path.exists(path := absolute(source.path)):
         raise InputError(f"{source.path}: no such file or folder; give a table, or a folder of data")
-    if source.images and not os.path.isdir(absolute(source.images)):
+    if purpose in ("main", "extra") and source.images and not os.path.isdir(absolute(source.images)):
         raise InputError(f"{source.images}: no such folder; mend data.images")
     layout, tables = _locate(path, source.layout)
     reading = _read_tables(source, layout, tables, purpose) if tables else _read_folders(path, source)
     if not reading.rows:
         raise InputError(f"{path}: found no rows; expected a table such as train.csv, or a folder of images per class")
+    if reading.layout == PLAIN.name and path.is_dir():
+        unread = [table.name for table in _glob(path, "*") if table not in tables.values() and table.suffix != ".txt"]
+        if unread:
+            reading.warnings.append(f"did not read {some(unread)}; a split's table is called train, dev or test")
     return reading
 
 
@@ -72,7 +76,7 @@ def _locate(path: Path, wanted: str) -> tuple[Layout | None, dict[str, Path]]:
     beside = _glob(path, "*")
     tables: dict[str, Path] = {}
     for table in beside:
-        split = _split_named(table)
+        split = split_named(table.stem)
         # Hateful Memes has a seen and an unseen table for dev and test; the first serves.
         if split and tables.setdefault(split, table) != table and not table.stem.endswith("seen"):
             raise InputError(f"{path}: both {tables[split].name} and {table.name} could be the {split} table")
@@ -84,9 +88,11 @@ def _locate(path: Path, wanted: str) -> tuple[Layout | None, dict[str, Path]]:
         }
         if "train" in found and (forced or tables.get("train") in (None, found["train"])):
             return forced or (layout if layout.headerless else None), (tables if "train" in tables else {}) | found
+    others = [table for table in beside if table not in tables.values() and table.suffix.lower() != ".txt"]
+    if "train" in tables or not others:
+        tables = _inner_tables(path) | tables
     if "train" in tables:
         return forced, tables
-    others = [table for table in beside if table not in tables.values() and table.suffix.lower() != ".txt"]
     if len(others) > 1:
         names = ", ".join(table.name for table in others[:10])
         raise InputError(f"{path}: which of {names} holds the labels? Name it train, or point data.path at it")
@@ -98,9 +104,15 @@ def _locate(path: Path, wanted: str) -> tuple[Layout | None, dict[str, Path]]:
     return None, {}
 
 
-def _split_named(table: Path) -> str | None:
-    name = re.sub(r"[ _-](set|data|split|seen|unseen)$", "", fold(table.stem))
-    return SPLITS.get(name)
+def _inner_tables(path: Path) -> dict[str, Path]:
+    """The one table in each split's folder, unless that holds a folder for each class."""
+    tables = {}
+    for entry in entries(path):
+        if is_folder(entry) and (split := split_named(entry.name)):
+            inside = [table for table in _glob(Path(entry.path), "*") if table.suffix.lower() != ".txt"]
+            if len(inside) == 1 and sum(map(is_folder, entries(entry.path))) < 2:
+                tables[split] = inside[0]
+    return tables
 
 
 def _open(path: Path, source: Source, layout: Layout | None) -> Table:
@@ -122,7 +134,13 @@ def _read_tables(source: Source, layout: Layout | None, tables: dict[str, Path],
         size, table = len(table.records), layout.reshape(table)
         if size > len(table.records):
             reading.warnings.append(f"{path.name}: left out {size - len(table.records)} pairs whose two labels differ")
-        places = [absolute(source.images)] if source.images else [absolute(path.parent / up) for up in layout.images]
+        if table.unread:
+            reading.warnings.append(f"{path.name}: did not read the sheets {some(table.unread)}")
+        places = [absolute(path.parent / up) for up in layout.images]
+        if source.images and (purpose in ("main", "extra") or os.path.isabs(source.images)):
+            places = [absolute(source.images)]
+        elif source.images:  # a bundle knows where the training images lay, as seen from their table
+            places.append(absolute(path.parent / source.images))
         folders = tuple(folder for folder in places if folder.is_dir()) or (places[0].parent,)
         find = finders.setdefault(folders, Finder(folders))
         rows, roles = table_rows(table, layout.columns_under(source.columns), labels, find, split, purpose)
@@ -132,16 +150,15 @@ def _read_tables(source: Source, layout: Layout | None, tables: dict[str, Path],
             reading.warnings.append(f"{path.name} has no text column; if it should, name it in data.columns.text")
         if "image" not in roles and purpose == "main":
             raise InputError(f"{path}: no image column among {table.header[:30]}; name it in data.columns.image")
+        if "image" not in roles and purpose != "extra":
+            reading.warnings.append(f"{path.name} has no column called image, so only its texts are read")
         if "label" not in roles and split in ("dev", "test"):
             reading.warnings.append(f"{path.name} has no labels, so its rows are predicted but not scored")
-        if (
-            purpose == "main"
-            and layout is PLAIN
-            and len(tables) == 1
-            and not _split_named(path)
-            and "split" not in roles
-        ):
+        sheet = layout is PLAIN and len(tables) == 1 and not split_named(path.stem) and "split" not in roles
+        if purpose == "main" and sheet:
             reading.rows += _other_images(rows, folders[0], whole=bool(source.images))
+    if labels.unused and purpose in ("main", "extra"):
+        reading.warnings.append(f"`labels` renames {some([*map(str, labels.unused.values())])}, which no row has")
     if reading.layout == "n24news" and purpose == "main":
         size, reading.rows = len(reading.rows), large_classes(reading.rows)
         if size > len(reading.rows):
@@ -173,7 +190,7 @@ def _relative(path: str, root: Path) -> str:
 
 
 def _read_folders(root: Path, source: Source) -> Reading:
-    """One folder per class, perhaps under one per split. An image outside any class's folder has no label."""
+    """One folder per class, perhaps under or above one per split. An image outside any class's folder has no label."""
     labels = LabelReader(source.labels)
     reading, skipped = Reading("folders"), []
     for path in walk(root):
@@ -182,12 +199,18 @@ def _read_folders(root: Path, source: Source) -> Reading:
             continue
         name = _relative(path, root)
         folders = name.split("/")[:-1]
-        split = SPLITS[fold(folders.pop(0))] if folders and fold(folders[0]) in SPLITS else "train"
+        named = [split_named(folder) for folder in folders[:2]]
+        split = "unlabelled" if "unlabelled" in named else next(filter(None, named), "train")
+        folders = folders[1:] if named and named[0] else folders
         try:
             label = labels.names(folders[0]) if folders and split != "unlabelled" else None
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         reading.rows.append(Row(name, path, "", split, path, label))
+    if skipped and reading.rows and not any(row.label for row in reading.rows):
+        raise InputError(
+            f"{root}: no image is in a class's folder; if {skipped[0]} has the labels, save it as train.csv"
+        )
     if skipped:
         reading.warnings.append(f"skipped {len(skipped)} files that are not images, such as {skipped[0]}")
     return reading

@@ -9,7 +9,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -26,6 +26,7 @@ TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parque
 SEPARATORS = "\t,;|"
 HEADER_WITHIN = 30  # rows
 QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]|"")*+)"(?![^\t\n])')
+IMAGE_NAME = r"(?i)\.(jpe?g|png|webp|gif|bmp|tiff?|avif|heic)"
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
 
@@ -35,6 +36,7 @@ class Table:
     path: Path
     header: list[str]  # the positions, from 0, where the file has no header
     records: list[Record]
+    unread: tuple[str, ...] = ()  # a workbook's other sheets
 
 
 def fold(name: object) -> str:
@@ -89,7 +91,7 @@ def _defused(cell: Any) -> Any:
     return prefix + re.sub(r"\r\n?", "\n", cell)  # a bare carriage return would start a new row
 
 
-def _text(value: object) -> str:
+def cell_text(value: object) -> str:
     if isinstance(value, str):
         return value.strip() if value.isascii() else value.encode(errors="replace").decode().strip()
     if value is None or value != value:
@@ -100,7 +102,9 @@ def _text(value: object) -> str:
 
 
 def _cell(value: object) -> Cell:
-    return tuple(map(_text, value)) if isinstance(value, list) else _text(value)
+    if isinstance(value, dict) and isinstance(value.get("bytes"), bytes):
+        return "(a picture inside the table; save it as a file)"
+    return tuple(map(cell_text, value)) if isinstance(value, list) else cell_text(value)
 
 
 def _find_header(rows: Iterable[Sequence[Cell]], names: Collection[str]) -> tuple[int, int]:
@@ -146,11 +150,23 @@ def _delimited(path: Path, text: str, names: Collection[str], headerless: bool) 
     number = 1
     try:
         for cells in reader:
+            if reader.line_num > number and _holds_rows(cells, separator):
+                raise InputError(
+                    f"{path}, row {number}: a quote at the start of a text runs on to row {reader.line_num}, "
+                    'and swallows the rows between; put quotes around both texts, and write a quote inside as ""'
+                )
             rows.append((number, [cell.strip() for cell in cells]))
             number = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f'{path}, row {number}: broken quotes ({error}); write a quote inside a cell as ""') from error
     return _grid(path, rows, names, headerless)
+
+
+def _holds_rows(cells: list[str], separator: str) -> bool:
+    """Whether the lines of a record are each a whole row, and its quoted cell names an image."""
+    lines, named = separator.join(cells).split("\n"), IMAGE_NAME + re.escape(separator)
+    whole = all(line.count(separator) >= len(cells) - 1 for line in lines if line)
+    return whole and any("\n" in cell and re.search(named, cell) for cell in cells)
 
 
 def _quotes_are_syntax(text: str) -> bool:
@@ -168,12 +184,13 @@ def _workbook(path: Path, names: Collection[str], headerless: bool) -> Table:
     with CalamineWorkbook.from_path(path) as book:
         for name in book.sheet_names:
             rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-            sheets[name] = [(number, [_text(cell) for cell in row]) for number, row in enumerate(rows, 1)]
+            sheets[name] = [(number, [cell_text(cell) for cell in row]) for number, row in enumerate(rows, 1)]
     found = {name: _find_header((row[1] for row in rows[:HEADER_WITHIN]), names)[0] for name, rows in sheets.items()}
-    best = [name for name in sheets if found[name] == max(found.values())]
+    best = [name for name in sheets if found[name] >= min(2, max(found.values()))]
     if len(best) > 1 and found[best[0]]:
         raise InputError(f"{path}: the sheets {', '.join(best)} each hold a table; save each as a file of its own")
-    return _grid(path, sheets[best[0]], names, headerless)
+    unread = (name for name, rows in sheets.items() if name != best[0] and any(any(cells) for _, cells in rows))
+    return replace(_grid(path, sheets[best[0]], names, headerless), unread=tuple(unread))
 
 
 def _parquet(path: Path) -> Table:
@@ -204,6 +221,9 @@ def _json(path: Path, text: str) -> Table:
         arrays = [value for value in inner if isinstance(value, list) and value and isinstance(value[0], dict)]
         if len(arrays) == 1:
             values = list(enumerate(arrays[0], 1))
+        elif isinstance(whole, dict) and whole and all(isinstance(column, dict) and "0" in column for column in inner):
+            rows = dict.fromkeys(row for column in inner for row in column)  # column by column, as pandas saves it
+            values = [(n, {name: whole[name].get(row) for name in whole}) for n, row in enumerate(rows, 1)]
     return _objects(path, values)
 
 
@@ -216,4 +236,4 @@ def _objects(path: Path, objects: list[tuple[int, Any]]) -> Table:
     if not header:
         raise InputError(f"{path}: the table is empty")
     records: list[Record] = [(number, [_cell(row.get(name)) for name in header]) for number, row in objects]
-    return Table(path, [_text(name) for name in header], [record for record in records if any(record[1])])
+    return Table(path, [cell_text(name) for name in header], [record for record in records if any(record[1])])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -35,6 +36,8 @@ def model_folder(name: str) -> Path:
     """The folder of a model, given its name or a folder of the user's."""
     if Path(name).is_dir():
         return Path(name)
+    if re.fullmatch(r"ViT-\w/\d+", name):
+        raise InputError(f"clip.model: open_clip's name for OpenAI's {name} is {name.replace('/', '-')}-quickgelu")
     folder = cache_folder() / "models" / digest(name)
     if not folder.exists():
         try:

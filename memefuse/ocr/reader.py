@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import json
 import shutil
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from importlib.metadata import version
@@ -16,6 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from memefuse.cache import Store
 from memefuse.cluster import CHUNK, spread
 from memefuse.data.images import ImageSource, load_image
+from memefuse.errors import warn
 from memefuse.ocr.languages import RIGHT_TO_LEFT, check_languages, engine_languages
 from memefuse.ocr.lines import legible
 from memefuse.ocr.order import in_reading_order
@@ -86,11 +86,10 @@ class Reader:
         count = sum(reading.unreadable for reading in readings)
         if count > WARN_SHARE * len(readings) and not self._warned:
             self._warned = True
-            print(
-                f"warning: {count} of {len(readings)} images hold text that {self.params.engine} could not read as "
+            warn(
+                f"{count} of {len(readings)} images hold text that {self.params.engine} could not read as "
                 f"{', '.join(self._codes)}, and it was left out; if it is in another script, add its language to "
-                "data.languages and set ocr.engine to easyocr, or supply the texts",
-                file=sys.stderr,
+                "data.languages and set ocr.engine to easyocr, or supply the texts"
             )
 
     def export(self, folder: Path) -> None:

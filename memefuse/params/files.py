@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Mapping, MutableMapping
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ PACKAGE = Path(__file__).parents[1]
 RECIPES = PACKAGE / "recipes"
 # A wheel carries the project's files inside the package; in a clone they are the clone's own.
 TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parent
+TYPE_NAME = re.compile(r"str|int|float|bool|constrained-\w+|[\w-]*\[.*\]")  # as pydantic writes them
 
 
 def read_yaml(source: Path | str, keep_comments: bool = False) -> Any:
@@ -76,14 +78,13 @@ def explain(error: ValidationError, defaults: Any) -> str:
         close = difflib.get_close_matches(name, list(defaults or ()), 1)
         return f"{'.'.join([*parents, name])}: unknown key" + (f"; did you mean {close[0]}?" if close else "")
     # Where a key takes several types, each refuses it in turn, and its name is added to the location.
-    siblings = [
-        fault for fault in faults if fault["input"] is first["input"] and fault["loc"][:-1] == first["loc"][:-1]
-    ]
-    union = len(siblings) > 1 and not (first["loc"] and str(first["loc"][-1]) in str(defaults))
-    key = ".".join(map(str, first["loc"][:-1] if union else first["loc"]))
+    places = [[str(part) for part in fault["loc"] if not TYPE_NAME.fullmatch(str(part))] for fault in faults]
+    place = max((place for place in places if place[: len(places[0])] == places[0]), key=len)
+    siblings = [fault for fault, other in zip(faults, places, strict=True) if other == place]
+    first, key = siblings[0], ".".join(place)
     if first["type"] == "value_error":
         return f"{key}: " * bool(key) + first["msg"].removeprefix("Value error, ")
-    reasons = " or ".join(fault["msg"].removeprefix("Input should be ") for fault in (siblings if union else [first]))
+    reasons = " or ".join(fault["msg"].removeprefix("Input should be ") for fault in siblings)
     return f"{key}: {first['input']!r:.80} is not allowed; expected {reasons}"
 
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Count = Annotated[int, Field(ge=1)]
-Name = str | int  # YAML reads a column or label called 1 as a number
+# YAML reads a column or label called 1 as a number, and one called true as a truth value.
+Name = Annotated[str | int, BeforeValidator(lambda name: str(name).lower() if isinstance(name, bool) else name)]
 
 
 class Section(BaseModel):
@@ -35,12 +36,18 @@ class Source(Section):
     ] = "auto"
     images: str | None = None
     columns: Columns = Columns()
-    labels: dict[Name, Name] = {}
+    labels: dict[Name, Annotated[Name, BeforeValidator(lambda name: "" if name is None else name)]] = {}
+
+
+def _language(code: str) -> str:
+    if not (code.isalpha() and len(code) in (2, 3)):
+        raise ValueError(f"{code[:80]!r} is not an ISO 639 code, such as en or de")
+    return code.lower()
 
 
 class DataParams(Source):
     positive: Name | None = None
-    languages: Annotated[list[str], Field(min_length=1)] = ["en"]
+    languages: Annotated[list[Annotated[str, AfterValidator(_language)]], Field(min_length=1)] = ["en"]
     dev_fraction: Annotated[float, Field(ge=0, le=0.45)] = 0.1
     test_fraction: Annotated[float, Field(ge=0, le=0.45)] = 0.1
     cross_validate_below: Annotated[int, Field(ge=0)] = 500

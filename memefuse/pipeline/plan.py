@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from memefuse.cache import code_digest, digest
+from memefuse.data.files import absolute
 from memefuse.data.fingerprint import fingerprint
 from memefuse.encoders.weights import folder_stamp
 from memefuse.errors import InputError
@@ -76,7 +78,7 @@ def plan(params: Params) -> dict[str, dict[str, Any]]:
         },
         "bundle": {
             **reading,
-            "source": data.model_dump(include={"columns", "labels"}),
+            "source": data.model_dump(include={"columns", "labels"}) | {"images": _images_from_table(data)},
             "encoder": encoder.model_dump(),
             "features": sorted(features),
             "adjustment": params.adjustment.model_dump(),
@@ -95,6 +97,11 @@ def data_in_use(params: Params) -> DataParams:
 
     draw_demo(params.demo, DEMO)
     return params.data.model_copy(update={"path": str(DEMO)})
+
+
+def _images_from_table(data: DataParams) -> str | None:
+    path = absolute(str(data.path))
+    return data.images and os.path.relpath(absolute(data.images), path if path.is_dir() else path.parent)
 
 
 def _section(params: Params, name: str) -> VoterParams:

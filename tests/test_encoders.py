@@ -1,6 +1,7 @@
 """The fast paths against the libraries' own, and the augmentations."""
 
 import random
+from functools import partial
 
 import numpy as np
 import open_clip
@@ -16,6 +17,7 @@ from memefuse.augment.wordnet import synonyms
 from memefuse.encoders.clip import ClipEncoder
 from memefuse.encoders.device import Device
 from memefuse.encoders.embed import Embedder
+from memefuse.encoders.squares import forked, squares
 from memefuse.encoders.weights import model_folder
 from memefuse.params.files import check_params
 from memefuse.params.sections import RuntimeParams
@@ -58,6 +60,16 @@ def test_open_clips_own_route_gives_the_same_embeddings_and_regions(pictures, em
     for modality, inputs in (("image", pictures), ("text", TEXTS)):
         for ours, theirs in zip(*(e.encode(modality, inputs).values() for e in (embedder, other)), strict=True):
             assert torch.cosine_similarity(torch.tensor(ours).float(), torch.tensor(theirs).float(), -1).min() > 0.99
+
+
+@pytest.mark.parametrize(("geometry", "box"), [("squash", (0, 0, 300, 100)), ("crop", (100, 0, 200, 100))])
+def test_squares_are_pillows_in_this_process_and_in_workers(geometry, box):
+    wide = Image.effect_mandelbrot((300, 100), (-2, -1, 1, 1), 30).convert("RGB")
+    pictures, decode = [wide, None, altered(wide, "rotation", "key")], partial(squares, side=64, geometry=geometry)
+    found = decode(pictures)
+    assert np.abs(found[0] - np.array(wide.crop(box).resize((64, 64), Image.Resampling.BICUBIC), int)).max() <= 2
+    assert (found[1] == 128).all()
+    np.testing.assert_array_equal(np.concatenate([*forked(decode, pictures, [[0, 1], [2]], 2)]), found)
 
 
 def test_cache_encodes_each_distinct_input_once_and_blanks_missing_ones(pictures, embedder):

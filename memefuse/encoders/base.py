@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -11,10 +12,9 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional as F
-from torch.utils.data import DataLoader
 
 from memefuse.encoders.device import Backoff, Device, by_length
-from memefuse.encoders.squares import squares
+from memefuse.encoders.squares import forked, squares
 from memefuse.encoders.weights import TOKENIZER, is_clip
 from memefuse.parallel import batched
 from memefuse.samples import Picture
@@ -78,16 +78,9 @@ class Encoder:
             return rows, {"embedding": embeddings.cpu().numpy(), "regions": regions.cpu().numpy()}
 
         batches = list(batched(range(len(pictures)), 64 if cuda else 16))
-        if not cuda or len(pictures) < MANY:
-            return self.device.map(lambda rows: work(rows, decode([pictures[row] for row in rows])), batches)
-        # Arrays, unlike tensors, come back through a pipe, so a container's small /dev/shm does no harm.
-        loader: DataLoader = DataLoader(
-            pictures,  # type: ignore[arg-type]
-            batch_sampler=batches,
-            num_workers=min(self.device.workers, 16),
-            collate_fn=decode,
-        )
-        return map(torch.inference_mode()(work), batches, loader)
+        if cuda and len(pictures) >= MANY and sys.platform == "linux":
+            return map(torch.inference_mode()(work), batches, forked(decode, pictures, batches, self.device.workers))
+        return self.device.map(lambda rows: work(rows, decode([pictures[row] for row in rows])), batches)
 
     def encode_texts(self, texts: Sequence[str]) -> Iterator[Encoded]:
         """Batch by batch, shortest texts first: row numbers, with `embedding`."""

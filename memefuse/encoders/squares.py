@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from torch.utils.data import DataLoader
 
 from memefuse.samples import Picture, open_picture
 
@@ -19,6 +21,18 @@ def squares(pictures: Sequence[Picture | None], side: int, geometry: str) -> np.
         if picture is not None:
             batch[row] = _square(picture, side, geometry).numpy()
     return batch
+
+
+def forked(
+    decode: Callable[[list], np.ndarray], pictures: Any, batches: list[list[int]], workers: int
+) -> Iterator[np.ndarray]:
+    """`decode` of each batch of row numbers, in order, from worker processes.
+
+    A spawned worker would run the stage's script again. Arrays, unlike tensors, come back through a pipe, so a
+    container's small /dev/shm does no harm.
+    """
+    options: dict[str, Any] = {"num_workers": min(workers, 16), "multiprocessing_context": "fork"}
+    yield from DataLoader(pictures, batch_sampler=batches, collate_fn=decode, generator=torch.Generator(), **options)
 
 
 def _square(picture: Picture, side: int, geometry: str) -> Tensor:

@@ -1,19 +1,28 @@
 """Several processes, a Ray cluster and a DVC remote, each against one process alone."""
 
 import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-import ray
 from projects import MINILM, Project, colour_data
 
 import memefuse
 from memefuse.cache import cache_folder
-from memefuse.cli import main
 from memefuse.data.demo import draw_demo
 from memefuse.params.sections import DemoParams
 from memefuse.project import dvc
+
+# In a process of its own: Ray's client can end its process minutes after the cluster has gone.
+CLUSTER = """
+import sys, memefuse, ray
+cluster = ray.init("local", num_cpus=2, num_gpus=0, include_dashboard=False, log_to_driver=False)
+print(cluster.address_info["address"], flush=True)
+sys.stdin.read()
+print(sum("Worker" in actor["ActorClassName"] for actor in ray._private.state.actors().values()))
+"""
 
 
 def test_two_processes_train_the_model_that_one_does(tmp_path):
@@ -47,16 +56,16 @@ def project(tmp_path_factory):
 def test_cluster_reads_embeds_and_predicts_as_one_process_does(project, tmp_path, monkeypatch):
     (tmp_path / "models").symlink_to(cache_folder() / "models")
     monkeypatch.setenv("MEMEFUSE_CACHE", str(tmp_path))
-    address = ray.init("local", num_cpus=2, num_gpus=0, include_dashboard=False).address_info["address"]
-    try:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", CLUSTER], **pipes) as cluster:
+        address = cluster.stdout.readline().strip()
         other = Project(tmp_path / "project", project.data, "fast", {"runtime.cluster": address})
         other.repro("embed")
         table, bundle, out = project.data / "test/Test.csv", project / "models/bundle", tmp_path / "out.csv"
-        assert main(["predict", *map(str, [table, "--model", bundle, "--out", out, "--cluster", address])]) == 0
-        workers = [actor for actor in ray._private.state.actors().values() if "Worker" in actor["ActorClassName"]]
-    finally:
-        ray.shutdown()
-    assert len(workers) >= 1 + 2 + 1 + 1  # OCR, images, texts, predict
+        command = Path(sys.executable).with_name("memefuse")
+        subprocess.run([command, "predict", table, "--model", bundle, "--out", out, "--cluster", address], check=True)
+        workers = int(cluster.communicate()[0].split()[-1])
+    assert workers >= 1 + 2 + 1 + 1  # OCR, images, texts, predict
     for name in ("content", "clip"):
         ours, theirs = (pd.read_parquet(p / f"features/{name}.parquet") for p in (project, other))
         pd.testing.assert_frame_equal(ours, theirs, atol=0.02)

@@ -12,7 +12,7 @@ from memefuse.data.prepare import prepare
 from memefuse.params.files import check_params
 from memefuse.project import init
 
-OCR_SHARE = 20  # one row in this many has no text
+OCR_SHARE = 100  # one row in this many has no text
 
 
 def write_table(content: pd.DataFrame, rows: int, folder: Path) -> None:

@@ -1,7 +1,7 @@
 """The fast paths against the libraries' own, and the augmentations."""
 
 import random
-from functools import partial
+import time
 
 import numpy as np
 import open_clip
@@ -63,13 +63,18 @@ def test_open_clips_own_route_gives_the_same_embeddings_and_regions(pictures, em
 
 
 @pytest.mark.parametrize(("geometry", "box"), [("squash", (0, 0, 300, 100)), ("crop", (100, 0, 200, 100))])
-def test_squares_are_pillows_in_this_process_and_in_workers(geometry, box):
+def test_squares_are_pillows(geometry, box):
     wide = Image.effect_mandelbrot((300, 100), (-2, -1, 1, 1), 30).convert("RGB")
-    pictures, decode = [wide, None, altered(wide, "rotation", "key")], partial(squares, side=64, geometry=geometry)
-    found = decode(pictures)
+    found = squares([wide, None], 64, geometry)
     assert np.abs(found[0] - np.array(wide.crop(box).resize((64, 64), Image.Resampling.BICUBIC), int)).max() <= 2
     assert (found[1] == 128).all()
-    np.testing.assert_array_equal(np.concatenate([*forked(decode, pictures, [[0, 1], [2]], 2)]), found)
+
+
+def test_workers_never_overwrite_the_batch_that_a_slow_model_still_reads():
+    pictures = [Image.new("RGB", (9, 7), (n, 0, 0)) for n in range(29)]
+    pictures += [None, altered(pictures[9], "rotation", "key")]
+    found = [time.sleep(0.03) or batch.copy() for batch in forked(pictures, 8, "squash", size=2, workers=2)]
+    np.testing.assert_array_equal(np.concatenate(found), squares(pictures, 8, "squash"))
 
 
 def test_cache_encodes_each_distinct_input_once_and_blanks_missing_ones(pictures, embedder):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -65,7 +64,6 @@ class Encoder:
     def encode_images(self, pictures: Sequence[Picture | None], grid: int) -> Iterator[Encoded]:
         """Batch by batch: row numbers, with `embedding` and `regions`, the latter (batch, grid * grid, width)."""
         fitted, cuda = Backoff(self.device), self.device.place.type == "cuda"
-        decode = partial(squares, side=self.side, geometry=self.geometry)
 
         def model(raw: np.ndarray) -> tuple[Tensor, Tensor]:
             embeddings, tokens = self.image_batch(self._normalised(raw))
@@ -77,10 +75,11 @@ class Encoder:
             embeddings, regions = fitted(model, raw)
             return rows, {"embedding": embeddings.cpu().numpy(), "regions": regions.cpu().numpy()}
 
-        batches = list(batched(range(len(pictures)), 64 if cuda else 16))
+        size = 64 if cuda else 16
+        batches, shape = list(batched(range(len(pictures)), size)), (self.side, self.geometry)
         if cuda and len(pictures) >= MANY and sys.platform == "linux":
-            return map(torch.inference_mode()(work), batches, forked(decode, pictures, batches, self.device.workers))
-        return self.device.map(lambda rows: work(rows, decode([pictures[row] for row in rows])), batches)
+            return map(torch.inference_mode()(work), batches, forked(pictures, *shape, size, self.device.workers))
+        return self.device.map(lambda rows: work(rows, squares([pictures[row] for row in rows], *shape)), batches)
 
     def encode_texts(self, texts: Sequence[str]) -> Iterator[Encoded]:
         """Batch by batch, shortest texts first: row numbers, with `embedding`."""

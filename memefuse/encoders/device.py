@@ -35,6 +35,7 @@ class Device:
             raise InputError(f"runtime.device: this machine has no {place.type} device; set it to auto or cpu")
         if place.type == "cuda":
             native = torch.cuda.is_bf16_supported(including_emulation=False)
+            torch.backends.cuda.enable_cudnn_sdp(False)  # it compiles for every new shape, and ours keep changing
         else:  # emulated bf16 is slower than fp32
             native = place.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
         if runtime.workers:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+import mmap
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,15 +26,26 @@ def squares(pictures: Sequence[Picture | None], side: int, geometry: str) -> np.
 
 
 def forked(
-    decode: Callable[[list], np.ndarray], pictures: Any, batches: list[list[int]], workers: int
+    pictures: Sequence[Picture | None], side: int, geometry: str, size: int, workers: int
 ) -> Iterator[np.ndarray]:
-    """`decode` of each batch of row numbers, in order, from worker processes.
+    """`squares` of each `size` pictures, in order, from worker processes. Each array lasts until the next is taken.
 
-    A spawned worker would run the stage's script again. Arrays, unlike tensors, come back through a pipe, so a
-    container's small /dev/shm does no harm.
+    A spawned worker would run the stage's script again. The pixels come back in a ring of anonymous shared memory: a
+    pipe cannot keep up, and a container's /dev/shm is often too small.
     """
-    options: dict[str, Any] = {"num_workers": min(workers, 16), "multiprocessing_context": "fork"}
-    yield from DataLoader(pictures, batch_sampler=batches, collate_fn=decode, generator=torch.Generator(), **options)
+    workers, ahead = min(workers, 16), 2
+    shape = (workers * ahead + 1, size, side, side, 3)
+    ring = np.frombuffer(mmap.mmap(-1, math.prod(shape)), np.uint8).reshape(shape)
+
+    def fill(number: int) -> tuple[int, int]:
+        batch, slot = squares(pictures[number * size : (number + 1) * size], side, geometry), number % len(ring)
+        ring[slot, : len(batch)] = batch
+        return slot, len(batch)
+
+    numbers: Any = range(math.ceil(len(pictures) / size))
+    options: dict[str, Any] = {"num_workers": workers, "prefetch_factor": ahead, "multiprocessing_context": "fork"}
+    for slot, rows in DataLoader(numbers, None, collate_fn=fill, generator=torch.Generator(), **options):
+        yield ring[slot, :rows]
 
 
 def _square(picture: Picture, side: int, geometry: str) -> Tensor:

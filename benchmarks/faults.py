@@ -7,11 +7,12 @@ import random
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from benchmarks.commands import MEMEFUSE, cold, measured
+from benchmarks.commands import cold, measured
 from memefuse.project import init
 
 KILLS, CHAIN = 20, 5
@@ -25,8 +26,10 @@ SMALL = {
 def started(folder: Path) -> subprocess.Popen:
     if not folder.exists():
         init(folder, changes=SMALL)
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    return subprocess.Popen([MEMEFUSE, "run"], cwd=folder, start_new_session=True, **quiet)
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    return subprocess.Popen(
+        ["dvc", "repro"], cwd=folder, env=environment, stdout=subprocess.DEVNULL, start_new_session=True
+    )
 
 
 def finished(folder: Path) -> bytes:
@@ -41,10 +44,7 @@ def killed(folder: Path, seconds: float, whole: bool) -> bool:
         if process.wait(seconds):
             raise SystemExit(f"the run after a kill failed in {folder}")
         return False
-    if whole:
-        os.killpg(process.pid, signal.SIGKILL)
-    else:
-        subprocess.run(["pkill", "-KILL", "-P", str(process.pid)], check=False)
+    (os.killpg if whole else os.kill)(process.pid, signal.SIGKILL)
     process.wait()
     time.sleep(0.2)
     return True

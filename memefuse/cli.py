@@ -22,9 +22,8 @@ def _init(args: argparse.Namespace) -> int:
 
 
 def _run(args: argparse.Namespace) -> int:
-    from memefuse.project import clear_torn_files, dvc
+    from memefuse.project import dvc
 
-    clear_torn_files()
     return dvc(["repro", *args.rest]).returncode
 
 

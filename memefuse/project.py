@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -72,17 +73,29 @@ def init(
         warn(f"nothing is committed yet, which `dvc exp run` needs: {commit.stderr.strip()}")
 
 
-def clear_torn_files() -> None:
-    """A full disk leaves these empty, and DVC then refuses every run. It writes them again from its run cache."""
-    for path in (Path("dvc.lock"), Path(".dvc/tmp/rwlock")):
+def _clear_leftovers(folder: Path) -> None:
+    """Removes what would make DVC refuse every run. It writes both files again, dvc.lock from its run cache.
+
+    A full disk leaves them empty. And DVC takes a killed run for alive until its process is reaped, which in a
+    container may be never.
+    """
+    import psutil
+
+    locks = folder / ".dvc/tmp/rwlock"
+    for path in (folder / "dvc.lock", locks):
         if path.is_file() and not path.stat().st_size:
             path.unlink()
+    if locks.is_file() and (holders := set(map(int, re.findall(r'"pid": (\d+)', locks.read_text())))):
+        alive = {p.pid for p in psutil.process_iter(["status"]) if p.info["status"] != psutil.STATUS_ZOMBIE}
+        if not holders & alive:
+            locks.unlink()
 
 
 def dvc(arguments: Sequence[str], folder: Path = Path(), quiet: bool = False) -> subprocess.CompletedProcess[str]:
     """Run DVC so that the stages' `python` is this one, whether or not its environment is activated."""
     if not (folder / "dvc.yaml").exists():
         raise InputError(f"there is no dvc.yaml in {folder.resolve()}; make a project with `memefuse init DIR`")
+    _clear_leftovers(folder)
     environment = os.environ | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])}
     command = [sys.executable, "-m", "dvc", *arguments]
     return subprocess.run(command, cwd=folder, env=environment, capture_output=quiet, text=True, check=False)

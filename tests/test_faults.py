@@ -1,5 +1,6 @@
 """Interrupted training, exhausted memory, no network, and input past the limits."""
 
+import json
 import os
 import re
 import subprocess
@@ -17,7 +18,7 @@ from memefuse.encoders.weights import model_folder
 from memefuse.params.files import check_params
 from memefuse.params.voters import Context
 from memefuse.pipeline.train import training_data
-from memefuse.project import init
+from memefuse.project import dvc, init
 from memefuse.samples import Samples, objects
 from memefuse.task import Task
 from memefuse.voters import checkpoint, voter_class
@@ -117,3 +118,15 @@ def test_run_clears_the_empty_files_that_a_full_disk_leaves(tmp_path):
     program = "import sys, memefuse.cli; sys.exit(memefuse.cli.main(['run', 'plan']))"
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True, capture_output=True)
     assert "plan:" in (tmp_path / "dvc.lock").read_text()
+
+
+def test_a_live_run_keeps_its_lock_and_a_killed_one_loses_it_even_unreaped(tmp_path):
+    init(tmp_path, changes={"demo.rows": 40})
+    (tmp_path / ".dvc/tmp").mkdir()
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as holder:
+        held = {str(tmp_path / "features/plan"): {"pid": holder.pid, "cmd": "dvc repro"}}
+        (tmp_path / ".dvc/tmp/rwlock").write_text(json.dumps({"write": held}))
+        assert "is busy" in dvc(["repro", "plan"], tmp_path, quiet=True).stderr
+        holder.kill()
+        os.waitid(os.P_PID, holder.pid, os.WEXITED | os.WNOWAIT)
+        assert dvc(["repro", "plan"], tmp_path, quiet=True).returncode == 0

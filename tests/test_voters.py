@@ -14,6 +14,7 @@ from memefuse.pipeline.train import train_voter, training_data
 from memefuse.samples import Samples, objects
 from memefuse.task import Task
 from memefuse.voters import voter_class
+from memefuse.voters.xgboost import CHUNK
 
 TASK = Task("binary", ("blue", "red"), ("dark",))
 TRUTH = np.tile([[0.0, 0.0], [1.0, 1.0]], (8, 1))
@@ -94,6 +95,12 @@ def test_unknown_subtypes_are_not_learned_as_absent(samples, tmp_path, name, cha
     unknown[[1, 3, 5], 1], absent[[1, 3, 5], 1] = np.nan, 0
     scores = [trained(name, changes, samples, tmp_path, truth)[1] for truth in (unknown, absent)]
     assert separates(scores[0]) and scores[0][1::2, 1].mean() > scores[1][1::2, 1].mean()
+
+
+def test_xgboost_keeps_the_order_of_more_rows_than_it_projects_at_once(samples, tmp_path):
+    voter, _ = trained("xgboost", {"xgboost.subsample": 1}, samples, tmp_path)
+    rows = np.random.default_rng(0).integers(0, 16, 2 * CHUNK + 3)
+    np.testing.assert_array_equal(voter.predict(samples[rows]), voter.predict(samples)[rows])
 
 
 @pytest.mark.parametrize("name", ["kernel", "bert"])

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from memefuse.voters.clip import Clip
 
 PASSED_ON = {"learning_rate", "max_depth", "max_bin", "subsample", "colsample_bytree", "reg_alpha", "reg_lambda"}
+CHUNK = 1024  # rows projected at once; all at once would take four times the features' memory
 GPU_ROWS = 20_000  # below this, moving to a GPU costs more than it saves
 
 
@@ -45,12 +46,14 @@ class XGBoost(Voter[XGBoostParams]):
 
     def _matrix(self, embeddings: dict[str, np.ndarray]) -> np.ndarray:
         """A missing embedding becomes the training mean: trees that never saw NaN would send it to an extreme."""
-        blocks = []
-        for name, x in embeddings.items():
+
+        def projected(name: str, x: np.ndarray) -> np.ndarray:
             x = np.nan_to_num(unit(x) - self.basis[f"{name}.centre"])
             # In float64, the result does not depend on how many rows are multiplied at once.
-            blocks.append((x @ self.basis[f"{name}.axes"]).astype(np.float32) if self.params.components else x)
-        return np.hstack(blocks)
+            return (x @ self.basis[f"{name}.axes"]).astype(np.float32) if self.params.components else x
+
+        starts = range(0, max(map(len, embeddings.values())) or 1, CHUNK)
+        return np.block([[projected(name, x[s : s + CHUNK]) for name, x in embeddings.items()] for s in starts])
 
     def fit(self, data: Training) -> None:
         if self.params.encoder == "tuned":

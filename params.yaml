@@ -57,6 +57,7 @@ clip:
     augment: []  # any of hflip, vflip, cutout, resized_crop, rotation, colour_jitter, back_translation
     frozen_layers: 10  # lower layers of each tower that stay as they are; null trains everything
     domain_adaptation: 0.0  # weight of the domain confusion loss (section 4.2.3); 0 is off
+    match_means: true  # domain adaptation also draws the domains' mean features together; false is the paper's
     training:  # as under bert
       epochs: 2
       min_steps: 60

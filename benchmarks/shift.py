@@ -21,14 +21,19 @@ from memefuse.samples import Altered, Samples, objects
 from memefuse.scores import score
 from memefuse.voters.clip import Clip, Row
 
-WEIGHTS, SEEDS = (0.0, 1.0), (0, 1, 2)
+SEEDS = (0, 1, 2)
+SETTINGS = {
+    "off": {},
+    "paper": {"domain_adaptation": 1.0, "match_means": False},
+    "with means": {"domain_adaptation": 1.0},
+}
 
 
 def faded(image: Image.Image) -> Image.Image:
     return image.convert("L").filter(ImageFilter.GaussianBlur(max(image.size) / 200)).convert("RGB")
 
 
-def run(data: Path, rows: int = 1500) -> dict:
+def run(data: Path, rows: int = 600) -> dict:
     with chdir(data):
         labels, content = Labels.read(), pd.read_parquet(CONTENT)
     kept = content[labels.split == "train"].drop_duplicates("image_hash").sample(rows, random_state=0)
@@ -45,8 +50,8 @@ def run(data: Path, rows: int = 1500) -> dict:
             return [states[name] for name in samples.ids]
 
     result = {}
-    for weight in WEIGHTS:
-        params, figures = check_params({"clip.voter": {"reads": "image", "domain_adaptation": weight}}), []
+    for title, setting in SETTINGS.items():
+        params, figures = check_params({"clip.voter": {"reads": "image", **setting}}), []
         for seed in SEEDS:
             context = Context(seed=seed, encoder=params.clip.encoder())
             voter = Sharing(params.clip.voter, labels.task, context, params.runtime)
@@ -55,5 +60,5 @@ def run(data: Path, rows: int = 1500) -> dict:
             found = score(labels.task, truth[target], scores, scores >= 0.5)
             figures.append({"domain AUROC": domain_auroc(hidden[~target], hidden[target])} | found)
         for name, column in pd.DataFrame(figures)[["domain AUROC", "macro_f1", "auroc"]].items():
-            result |= {f"{weight}: {name}": column.mean(), f"{weight}: {name}, sd": column.std()}
+            result |= {f"{title}: {name}": column.mean(), f"{title}: {name}, sd": column.std()}
     return result

@@ -17,7 +17,7 @@ from memefuse.errors import InputError
 from memefuse.params.voters import TrainingParams
 from memefuse.voters.base import unit
 from memefuse.voters.checkpoint import Checkpoint
-from memefuse.voters.clip import domain_losses
+from memefuse.voters.clip import domain_losses, mean_gap
 from memefuse.voters.finetune import classification_loss, classifier, shuffled_batches
 from memefuse.voters.kernel import CHUNK, GAMMA, exact, kernel, nystroem
 from memefuse.voters.loop import optimise, rate_factor
@@ -151,6 +151,14 @@ def test_domain_loss_trains_only_the_discriminator_and_confusion_only_the_featur
         for loss in domain_losses(source, target, discriminator)
     ]
     assert reached == [[False, False, True, True], [True, True, False, False]]
+
+
+def test_mean_gap_is_in_variances_and_zero_on_average_for_one_domain():
+    source, target = torch.tensor([[0.0, 1.0], [2.0, 1.0]]), torch.tensor([[4.0, 0.0], [4.0, 3.0], [4.0, 6.0]])
+    assert mean_gap(source, target).item() == approx((3**2 + 2**2 - 2 / 2 - 9 / 3) / (2 + 9), rel=1e-5)
+    assert mean_gap(source[:1], target) == 0
+    batches = torch.randn(200, 2, 8, 64, generator=torch.Generator().manual_seed(0))
+    assert abs(np.mean([mean_gap(*pair) for pair in batches])) < 0.01  # chance alone would give 1/8
 
 
 def embeddings(random, rows):

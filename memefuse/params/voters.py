@@ -61,6 +61,7 @@ class ClipVoterParams(VoterParams):
     augment: list[Augmentation]
     frozen_layers: Layers | None
     domain_adaptation: Weight
+    match_means: bool
     training: TrainingParams
 
     def features(self) -> set[str]:

@@ -1,7 +1,7 @@
 # PBR with every published setting. docs/papers.md marks the guesses.
 voters: [xgboost, bert, uniter]
 data: {dev_fraction: 0.1, test_fraction: 0.1}
-clip: {model: ViT-L-14-quickgelu, geometry: crop}
+clip: {model: ViT-L-14-quickgelu, geometry: crop, voter: {match_means: false}}
 xgboost:  # Table 5
   reads: image
   augment: [hflip, vflip, cutout, resized_crop, rotation, colour_jitter]

@@ -1,6 +1,6 @@
 title: "PBR Fig. 7: domain adaptation, and XGBoost on fine-tuned features"
 seeds: [0, 1, 2]
-base: {clip.voter.domain_adaptation: 0.0}
+base: {clip.voter.domain_adaptation: 0.0, clip.voter.match_means: false}
 rows:
   fine-tuned: {voters: [clip]}
   fine-tuned with domain adaptation: {voters: [clip], clip.voter.domain_adaptation: 1.0}

@@ -39,6 +39,18 @@ def domain_losses(source: Tensor, target: Tensor, discriminator: nn.Linear) -> t
     return classification, -logits.log_softmax(1).mean()
 
 
+def mean_gap(source: Tensor, target: Tensor) -> Tensor | float:
+    """The squared distance between the domains' means, in variances: what a linear domain classifier feeds on.
+
+    The distance that two batches show by chance is taken off; penalising it would flatten the classes too.
+    """
+    if min(len(source), len(target)) < 2:
+        return 0.0
+    spreads = source.var(0).sum(), target.var(0).sum()
+    chance = spreads[0] / len(source) + spreads[1] / len(target)
+    return ((source.mean(0) - target.mean(0)).square().sum() - chance) / (sum(spreads) + 1e-6)
+
+
 @dataclass(frozen=True)
 class Row:
     image: Any  # states above the frozen layers, or the picture where none is frozen
@@ -142,7 +154,8 @@ class Clip(Finetuned[ClipVoterParams]):
         with self.device.autocast():
             target = self.upper(rows, max(map(len, rows))).float()
         classification, confusion = domain_losses(hidden, target, self.discriminator)
-        return classification + self.params.domain_adaptation * confusion
+        gap = mean_gap(hidden, target) if self.params.match_means else 0.0
+        return classification + self.params.domain_adaptation * (confusion + gap)
 
     def save(self, folder: Path) -> None:
         save_new_layers(self.network, folder)

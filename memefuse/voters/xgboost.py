@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from memefuse.voters.clip import Clip
 
 PASSED_ON = {"learning_rate", "max_depth", "max_bin", "subsample", "colsample_bytree", "reg_alpha", "reg_lambda"}
+BASIS_ROWS = 50_000  # a sample of that size fixes the centre and the axes well enough
 CHUNK = 1024  # rows projected at once; all at once would take four times the features' memory
 GPU_ROWS = 20_000  # below this, moving to a GPU costs more than it saves
 
@@ -62,9 +63,10 @@ class XGBoost(Voter[XGBoostParams]):
             self.tuned.clip.half().float()  # rounded as it is saved, so that the trees learn the bundle's features
         embeddings, self.basis = self._embeddings(data.samples), {}
         for name, x in embeddings.items():
+            x = x[:: 1 + len(x) // BASIS_ROWS]
             centre = self.basis[f"{name}.centre"] = centre_of(x)
             if self.params.components:  # trees cut along axes, and CLIP's own axes mean nothing
-                x = np.nan_to_num(unit(x[:: 1 + len(x) // 50_000]) - centre).astype(float)
+                x = np.nan_to_num(unit(x) - centre).astype(float)
                 self.basis[f"{name}.axes"] = np.linalg.eigh(x.T @ x)[1][:, ::-1][:, : self.params.components].copy()
         views = [self._embeddings(data.samples.view(name)) for name in self.params.cached_views()]
         x = np.vstack([self._matrix(version) for version in (embeddings, *views)])

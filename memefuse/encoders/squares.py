@@ -43,8 +43,8 @@ def forked(
         return slot, len(batch)
 
     numbers: Any = range(math.ceil(len(pictures) / size))
-    options: dict[str, Any] = {"num_workers": workers, "prefetch_factor": ahead, "multiprocessing_context": "fork"}
-    for slot, rows in DataLoader(numbers, None, collate_fn=fill, generator=torch.Generator(), **options):
+    options: dict[str, Any] = {"collate_fn": fill, "num_workers": workers, "multiprocessing_context": "fork"}
+    for slot, rows in DataLoader(numbers, None, prefetch_factor=ahead, generator=torch.Generator(), **options):
         yield ring[slot, :rows]
 
 

@@ -187,6 +187,22 @@ def test_engine_none_reads_nothing(tmp_path):
     assert list(fill_texts(table(tmp_path, [("first", "")]), reader)["text"]) == [""]
 
 
+def test_ctrl_c_still_works_after_readers_have_come_and_gone():
+    python("""
+import contextlib, gc, signal
+from PIL import Image
+from memefuse.ocr.reader import *
+params = OcrParams(engine="rapidocr", languages=None, weights=None)
+readers = [Reader(params, ["en"], RuntimeParams()) for _ in "12"]
+[reader.read([Image.new("RGB", (32, 32))]) for reader in readers]
+while readers:
+    del readers[0]
+    gc.collect()
+with contextlib.suppress(KeyboardInterrupt):
+    signal.raise_signal(signal.SIGINT)
+""")
+
+
 def test_libraries_load_only_to_read_and_send_no_telemetry(tmp_path):
     python(f"""
 import sys

@@ -28,6 +28,10 @@ DETECT_TILE, DETECT_MARGIN, DETECT_STRIDE = 768, 64, 32
 LINE_HEIGHT, LINE_TILE, LINE_MARGIN, FRAME_WIDTH = 48, 3200, 160, 8
 SPACE_PROBABILITY = 0.05
 
+# One for the process. Each core swaps in a signal stack, and several that end out of order leave a freed one in place,
+# on which the next signal, such as Ctrl-C, crashes.
+CORE = ov.Core()
+
 Run = Callable[[np.ndarray], np.ndarray]
 
 
@@ -101,12 +105,11 @@ def _frames(run: Run, line: np.ndarray) -> np.ndarray:
 
 def _compile(path: Path, workers: int) -> tuple[ov.CompiledModel, list[str]]:
     """The model, with one single-threaded stream for each worker, and the characters that its file lists."""
-    core = ov.Core()
     try:
-        model = core.read_model(path)
+        model = CORE.read_model(path)
     except RuntimeError as error:
         raise InputError(f"{path} is not a readable ONNX model; copy it again") from error
-    native_bf16 = core.get_property("CPU", "INFERENCE_PRECISION_HINT") == ov.Type.bf16
+    native_bf16 = CORE.get_property("CPU", "INFERENCE_PRECISION_HINT") == ov.Type.bf16
     config = {
         "INFERENCE_PRECISION_HINT": "bf16" if native_bf16 else "f32",  # never ARM's default, f16, which can overflow
         "NUM_STREAMS": str(workers),
@@ -115,7 +118,7 @@ def _compile(path: Path, workers: int) -> tuple[ov.CompiledModel, list[str]]:
     }
     key = ["framework", "character"]
     characters = model.get_rt_info(key).astype(str).splitlines() if model.has_rt_info(key) else []
-    return core.compile_model(model, "CPU", config), characters
+    return CORE.compile_model(model, "CPU", config), characters
 
 
 def _runner(model: ov.CompiledModel) -> Run:

@@ -44,6 +44,8 @@ class RapidEngine:
             raise InputError(f"{weights[1]} has no character list; use a recogniser as RapidOCR publishes it")
         self._characters = np.array(["", *characters, " "])  # CTC's blank comes first
         self._boxes = DBPostProcess(box_thresh=0.5, max_candidates=100_000, unclip_ratio=1.6, use_dilation=True)
+        # Two threads that make OpenVINO's first call together deadlock, between a C++ initialiser and the GIL.
+        _runner(self._detector)(np.zeros((DETECT_STRIDE, DETECT_STRIDE, 3), np.uint8))
 
     def lines(self, image: Image.Image) -> list[Line]:
         scale = min(2, max(DETECT_SIDE / math.sqrt(image.width * image.height), min(1, STRIP_SIDE / min(image.size))))

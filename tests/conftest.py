@@ -3,6 +3,7 @@ import os
 import pytest
 
 os.environ["OMP_NUM_THREADS"] = "1"  # the tests run side by side, one on each core
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of some hundred stages compiles the package again
 
 
 @pytest.fixture(scope="session", autouse=True)

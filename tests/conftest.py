@@ -1,4 +1,7 @@
+import json
 import os
+import re
+import shutil
 
 import pytest
 
@@ -11,6 +14,23 @@ def cache(tmp_path_factory):
     """One cache for the run's workers, apart from the user's."""
     base = tmp_path_factory.getbasetemp()
     os.environ["MEMEFUSE_CACHE"] = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache")
+
+
+@pytest.fixture(scope="session")
+def shallow_clip(cache, tmp_path_factory):
+    """The folder of ViT-B/32's first three layers, which tell colours apart in a quarter of the time."""
+    from safetensors.numpy import load_file, save_file
+
+    from memefuse.encoders.weights import CLIP_CONFIG, CLIP_WEIGHTS, TOKENIZER, model_folder
+
+    whole, folder = model_folder("ViT-B-32-quickgelu"), tmp_path_factory.mktemp("clip")
+    config = json.loads((whole / CLIP_CONFIG).read_text())
+    config["model_cfg"]["vision_cfg"]["layers"] = config["model_cfg"]["text_cfg"]["layers"] = 3
+    (folder / CLIP_CONFIG).write_text(json.dumps(config))
+    weights = load_file(whole / CLIP_WEIGHTS)
+    save_file({k: w for k, w in weights.items() if not re.search(r"resblocks\.(?![012]\.)", k)}, folder / CLIP_WEIGHTS)
+    shutil.copy(whole / TOKENIZER, folder)
+    return str(folder)
 
 
 def pytest_collection_modifyitems(items):

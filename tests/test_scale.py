@@ -10,7 +10,6 @@ import pytest
 from projects import MINILM, Project, colour_data
 
 import memefuse
-from memefuse.cache import cache_folder
 from memefuse.data.demo import draw_demo
 from memefuse.params.sections import DemoParams
 from memefuse.project import dvc
@@ -41,25 +40,25 @@ def test_two_processes_train_the_model_that_one_does(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def project(tmp_path_factory):
+def project(tmp_path_factory, shallow_clip):
     """The demo, with more rows than one worker takes at a time, and a test row that needs OCR."""
     root = tmp_path_factory.mktemp("scale")
     draw_demo(DemoParams(rows=140, seed=1), root / "data")
     table = pd.read_csv(path := root / "data/test/Test.csv", sep="\t")
     table.loc[0, "Text Transcription"] = ""
     table.to_csv(path, sep="\t", index=False)
-    project = Project(root / "project", root / "data", "fast")
+    project = Project(root / "project", root / "data", "fast", {"clip.model": shallow_clip})
     project.repro()
     return project
 
 
-def test_cluster_reads_embeds_and_predicts_as_one_process_does(project, tmp_path, monkeypatch):
-    (tmp_path / "models").symlink_to(cache_folder() / "models")
+def test_cluster_reads_embeds_and_predicts_as_one_process_does(project, tmp_path, monkeypatch, shallow_clip):
     monkeypatch.setenv("MEMEFUSE_CACHE", str(tmp_path))
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", CLUSTER], **pipes) as cluster:
         address = cluster.stdout.readline().strip()
-        other = Project(tmp_path / "project", project.data, "fast", {"runtime.cluster": address})
+        changes = {"runtime.cluster": address, "clip.model": shallow_clip}
+        other = Project(tmp_path / "project", project.data, "fast", changes)
         other.repro("embed")
         table, bundle, out = project.data / "test/Test.csv", project / "models/bundle", tmp_path / "out.csv"
         command = Path(sys.executable).with_name("memefuse")

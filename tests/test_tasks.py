@@ -16,8 +16,9 @@ EVERY = ["kernel", "xgboost", "bert", "uniter", "clip", "msc", "words"]
 
 
 @pytest.mark.parametrize("kind", ["multiclass", "multilabel"])
-def test_every_voter_learns_and_bundles(tmp_path, kind):
-    changes = SMALL | {"voters": EVERY, "clip.voter": {"frozen_layers": 11, "training": {"min_steps": 16}}}
+def test_every_voter_learns_and_bundles(tmp_path, kind, shallow_clip):
+    tuning = {"frozen_layers": 2, "training": {"min_steps": 16}}
+    changes = SMALL | {"voters": EVERY, "clip.model": shallow_clip, "clip.voter": tuning}
     if kind == "multilabel":
         write_rows(tmp_path / "more.csv", [{"text": f"a fire at {hour} o'clock", "label": "red"} for hour in range(9)])
         changes |= {"fusion.method": "stacked", "data.extra": [{"path": "../more.csv"}], "clip.extra": [MINILM]}
@@ -39,9 +40,9 @@ def test_every_voter_learns_and_bundles(tmp_path, kind):
         memefuse.load(project / "models/bundle")
 
 
-def test_paper_recipe_runs_and_its_bundle_fixes_the_ranks_as_scores(tmp_path):
+def test_paper_recipe_runs_and_its_bundle_fixes_the_ranks_as_scores(tmp_path, shallow_clip):
     smaller = {
-        "clip.model": "ViT-B-32-quickgelu",
+        "clip.model": shallow_clip,
         "xgboost": {"n_estimators": 60, "reg_alpha": 0, "colsample_bytree": 0.1},
         "augmentation": dict.fromkeys(["translator", "back_translator"], "google/flan-t5-small"),
     } | {voter: {"model": MINILM, "training": {"epochs": 1}} for voter in ("bert", "uniter")}

@@ -17,7 +17,7 @@ EVERY = ["kernel", "xgboost", "bert", "uniter", "clip", "msc", "words"]
 
 @pytest.mark.parametrize("kind", ["multiclass", "multilabel"])
 def test_every_voter_learns_and_bundles(tmp_path, kind, shallow_clip):
-    tuning = {"frozen_layers": 2, "training": {"min_steps": 16}}
+    tuning = {"frozen_layers": 2, "training": {"min_steps": 16, "batch_size": 8}}
     changes = SMALL | {"voters": EVERY, "clip.model": shallow_clip, "clip.voter": tuning}
     if kind == "multilabel":
         write_rows(tmp_path / "more.csv", [{"text": f"a fire at {hour} o'clock", "label": "red"} for hour in range(9)])
